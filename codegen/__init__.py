@@ -1,0 +1,1 @@
+"""The spec compiler: parse, resolve, lower, emit."""

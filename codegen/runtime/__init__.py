@@ -1,0 +1,1 @@
+"""What generated validators are built on. It needs only the standard library."""

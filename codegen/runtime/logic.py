@@ -1,0 +1,161 @@
+"""Arithmetic and three-valued logic over values that may be unknown.
+
+An unknown absorbs arithmetic and compares as a falsy unknown. So a condition with no
+`not` in it can run as plain Python: if it comes out true, it is known to be true.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+class Unknown:
+    """An unknown number or truth value. Unknowns that share a name are equal."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str | None = None) -> None:
+        self.name = name
+
+    def __repr__(self) -> str:
+        return self.name or "?"
+
+    def __bool__(self) -> bool:
+        return False
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def _is(self, other: object) -> bool:
+        return bool(self.name) and type(other) is Unknown and other.name == self.name
+
+    def __eq__(self, other: object) -> Any:
+        return True if self._is(other) else UNKNOWN
+
+    def __ne__(self, other: object) -> Any:
+        return False if self._is(other) else UNKNOWN
+
+    def __add__(self, other: object) -> "Unknown":
+        return self if other == 0 else UNKNOWN
+
+    def __mul__(self, other: object) -> "Unknown":
+        return self if other == 1 else UNKNOWN
+
+    def __mod__(self, other: object) -> "Unknown":
+        return UNKNOWN
+
+    __le__ = __ge__ = __eq__
+    __lt__ = __gt__ = __ne__
+    __radd__ = __sub__ = __add__
+    __rmul__ = __floordiv__ = __mul__
+    __rmod__ = __rsub__ = __rfloordiv__ = __mod__
+
+
+UNKNOWN: Any = Unknown()
+
+
+def every(truths: Iterable[Any]) -> Any:
+    result = True
+    for truth in truths:
+        if truth is False:
+            return False
+        if truth is not True:
+            result = UNKNOWN
+    return result
+
+
+def some(truths: Iterable[Any]) -> Any:
+    result = False
+    for truth in truths:
+        if truth is True:
+            return True
+        if truth is not False:
+            result = UNKNOWN
+    return result
+
+
+def both(*truths: Any) -> Any:
+    return every(truths)
+
+
+def either(*truths: Any) -> Any:
+    return some(truths)
+
+
+def negate(truth: Any) -> Any:
+    return UNKNOWN if type(truth) is Unknown else not truth
+
+
+def within(value: Any, low: Any, high: Any) -> Any:
+    return every((low <= value, value <= high))
+
+
+def choose(condition: Any, then: Any, otherwise: Any) -> Any:
+    """An unknown condition is settled when both branches agree."""
+    if type(condition) is Unknown:
+        return then if then == otherwise else UNKNOWN
+    return then if condition else otherwise
+
+
+def same(left: Sequence[Any], right: Sequence[Any]) -> Any:
+    if len(left) != len(right):
+        return False
+    return every(a == b for a, b in zip(left, right, strict=True))
+
+
+def div(dividend: Any, divisor: Any) -> Any:
+    return dividend if divisor == 0 else dividend // divisor
+
+
+def mod(dividend: Any, divisor: Any) -> Any:
+    return dividend % (1 if divisor == 0 else divisor)
+
+
+def lcm(value: Any, constant: int) -> Any:
+    return UNKNOWN if type(value) is Unknown else math.lcm(value, constant)
+
+
+def scale(size: Any, factor: float) -> Any:
+    """The floor of a product of doubles; 0 where that is no 63-bit number."""
+    if type(size) is Unknown:
+        return UNKNOWN
+    scaled = float(size) * float(factor) if abs(size) < 2**63 else math.inf
+    return math.floor(scaled) if abs(scaled) < 2**62 else 0
+
+
+def total(values: Iterable[Any]) -> Any:
+    return sum(values)
+
+
+def product(values: Iterable[Any]) -> Any:
+    return math.prod(values)
+
+
+def least(values: Iterable[Any]) -> Any:
+    values = tuple(values)
+    return UNKNOWN if Unknown in map(type, values) else min(values, default=0)
+
+
+def greatest(values: Iterable[Any]) -> Any:
+    values = tuple(values)
+    return UNKNOWN if Unknown in map(type, values) else max(values, default=0)
+
+
+def at(values: Sequence[Any], position: int, outside: Any = 0) -> Any:
+    return values[position] if -len(values) <= position < len(values) else outside
+
+
+def indices(values: Sequence[Any]) -> tuple[int, ...]:
+    return tuple(range(len(values)))
+
+
+def show(value: Any) -> str:
+    """A value as a message prints it."""
+    if type(value) is tuple:
+        shown = [repr(entry) for entry in value[:16]] + ["..."] * (len(value) > 16)
+        return f"[{', '.join(shown)}]"
+    if type(value) is Unknown:
+        return f"unknown ({value.name})" if value.name else "unknown"
+    if type(value) is bool:
+        return "true" if value else "false"
+    return "absent" if value == "" else str(value)

@@ -1,0 +1,160 @@
+"""The description of a tensor: everything but its data."""
+
+from collections.abc import Mapping, Sequence
+from operator import index
+from typing import Any
+
+from .dtypes import BITS
+from .errors import CallError, brief, unknown_name
+from .logic import UNKNOWN, Unknown
+
+Dim = int | str | None
+"""A size, the name of an unknown size, or None for a nameless one."""
+
+MAX_RANK = 64
+MAX_INTEGER = 2**63 - 1
+_KEYS = ("dtype", "shape", "format", "range")
+
+
+def is_integer(value: Any) -> bool:
+    """NumPy's integers count; truth values don't."""
+    return hasattr(value, "__index__") and not isinstance(value, bool)
+
+
+def as_integer(value: Any) -> int:
+    number = index(value)
+    if not -MAX_INTEGER - 1 <= number <= MAX_INTEGER:
+        raise CallError("an integer must fit in 64 bits")
+    return number
+
+
+def as_dimension(value: Any) -> Any:
+    """An integer of either sign, or an Unknown."""
+    if value is None:
+        return UNKNOWN
+    if is_integer(value):
+        return as_integer(value)
+    if isinstance(value, str) and value.strip():
+        if value.strip().lstrip("+-").isdigit():
+            raise CallError(
+                f"dimension {brief(value)} is text; write it without quotes"
+            )
+        return Unknown(value)
+    raise CallError(
+        f"dimension {brief(value)} is no size; write an integer,"
+        ' or a name such as "batch" or null for an unknown one'
+    )
+
+
+def public_shape(dims: Sequence[Any]) -> tuple[Dim, ...]:
+    return tuple(dim.name if type(dim) is Unknown else dim for dim in dims)
+
+
+class Tensor:
+    """An argument needs a dtype and a shape; an output may give any of its parts.
+
+    `range` is the least and the greatest value that the tensor may hold.
+    """
+
+    __slots__ = ("complete", "dims", "dtype", "format", "range", "shape")
+
+    def __init__(
+        self,
+        dtype: str | None = None,
+        shape: Sequence[Dim] | None = None,
+        format: str | None = None,
+        range: Sequence[float] | None = None,
+    ) -> None:
+        if dtype is not None and not (isinstance(dtype, str) and dtype in BITS):
+            raise CallError(unknown_name("dtype", dtype, BITS))
+        if format is not None and not (isinstance(format, str) and format):
+            raise CallError(f'format must be text such as "ND", not {brief(format)}')
+        self.dtype: Any = dtype
+        self.format = format
+        self.range = None if range is None else _value_range(range)
+        self.dims = () if shape is None else _dims(shape)
+        self.shape = None if shape is None else public_shape(self.dims)
+        self.complete = dtype is not None and shape is not None
+
+    @classmethod
+    def inferred(
+        cls, dtype: str, dims: tuple[Any, ...] | None, format: str
+    ) -> "Tensor":
+        """An output. Its sizes are computed, so they may pass any bound on input."""
+        tensor = cls(dtype or None, None, format or None)
+        if dims is not None:
+            tensor.dims, tensor.shape = dims, public_shape(dims)
+            tensor.complete = bool(dtype)
+        return tensor
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> "Tensor":
+        for key in data:
+            if key not in _KEYS:
+                raise CallError(unknown_name("tensor key", key, _KEYS))
+        return cls(**data)
+
+    def to_json(self) -> dict[str, Any]:
+        shape = None if self.shape is None else list(self.shape)
+        data: dict[str, Any] = {
+            "dtype": self.dtype,
+            "shape": shape,
+            "format": self.format,
+        }
+        if self.range:
+            data["range"] = list(self.range)
+        return data
+
+    @property
+    def min(self) -> Any:
+        return self.range[0] if self.range else UNKNOWN
+
+    @property
+    def max(self) -> Any:
+        return self.range[1] if self.range else UNKNOWN
+
+    def _parts(self) -> tuple[object, ...]:
+        return self.dtype, self.shape, self.format, self.range
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Tensor) and self._parts() == other._parts()
+
+    def __hash__(self) -> int:
+        return hash(self._parts())
+
+    def __repr__(self) -> str:
+        parts = [repr(self.dtype), repr(self.shape)]
+        parts += [f"{k}={getattr(self, k)!r}" for k in _KEYS[2:] if getattr(self, k)]
+        return f"Tensor({', '.join(parts)})"
+
+
+def _dims(shape: object) -> tuple[Any, ...]:
+    if not isinstance(shape, list | tuple):
+        raise CallError(f"shape must be a list such as [1, 3], not {brief(shape)}")
+    if len(shape) > MAX_RANK:
+        raise CallError(f"shape has {len(shape)} axes; at most {MAX_RANK} are read")
+    dims = tuple(map(as_dimension, shape))
+    for dim in dims:
+        if dim < 0:
+            raise CallError(
+                f"dimension {dim} is negative; for an unknown one write a name such as"
+                ' "batch", or null'
+            )
+    return dims
+
+
+def _value_range(bounds: Any) -> tuple[int, int]:
+    """Rules read whole numbers, so a fractional range is widened to them."""
+    if (
+        isinstance(bounds, list | tuple)
+        and len(bounds) == 2
+        and all(is_integer(bound) or isinstance(bound, float) for bound in bounds)
+        and -MAX_INTEGER - 1 <= bounds[0] <= bounds[1] <= MAX_INTEGER
+    ):
+        return int(bounds[0] // 1), -int(-bounds[1] // 1)
+    raise CallError(f"range must be [min, max] within 64 bits, not {brief(bounds)}")
+
+
+NO_TENSOR = Tensor(None, ())
+"""What an absent tensor reads as."""
+NO_TENSOR.dtype = ""

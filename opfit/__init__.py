@@ -1,0 +1,1 @@
+"""Does this operator call, or this model, fit this AI chip?"""

@@ -1,0 +1,44 @@
+"""The `opfit` command. Each subcommand is `command` in the module of its name."""
+
+from importlib import import_module
+
+import click
+
+_COMMANDS = (
+    "check",
+    "validate",
+    "explain",
+    "targets",
+    "vectors",
+    "generate",
+    "lint",
+    "diff",
+    "include-dir",
+)
+_INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    """Imports only the subcommand that runs: some need z3 or PyTorch."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        if name not in _COMMANDS:
+            return None
+        module = import_module(f"{__name__}.{name.replace('-', '_')}")
+        command: click.Command = module.command
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="opfit")
+def main() -> None:
+    """Does this operator call, or this model, fit this AI chip, and if not, why?"""

@@ -1,0 +1,92 @@
+"""What subcommands share: options, exit statuses and the progress bar."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from opfit_validators import Target
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+spec_option = click.option(
+    "--spec",
+    type=FOLDER,
+    metavar="DIR",
+    help="Use the targets of this spec folder in place of the bundled ones.",
+)
+target_option = click.option(
+    "--target", "-t", required=True, help="A name from `opfit targets`."
+)
+
+
+class InputError(click.ClickException):
+    """The input couldn't be judged."""
+
+    exit_code = 2
+
+
+def exit_status(verdicts: Iterable[str]) -> int:
+    found = set(verdicts)
+    return 1 if "unsupported" in found else 3 if found - {"supported"} else 0
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields `report(step, done, total)`. It draws only on a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress, TaskID
+
+    console = Console(stderr=True)
+    tasks: dict[str, TaskID] = {}
+    with Progress(
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=False,
+    ) as bar:
+
+        def report(step: str, done: int, total: int) -> None:
+            if step not in tasks:
+                tasks[step] = bar.add_task(step)
+            bar.update(tasks[step], completed=done, total=total)
+
+        yield report
+
+
+@contextmanager
+def spec_errors() -> Iterator[None]:
+    """Prints the compiler's faults as they are, and exits with status 2."""
+    from opfit_codegen.diagnostics import SpecError
+    from opfit_codegen.runtime.errors import OpfitError
+
+    try:
+        yield
+    except SpecError as error:
+        click.echo(error, err=True)
+        count = len(error.diagnostics)
+        raise InputError(f"{count} fault{'s' * (count != 1)} in the spec") from None
+    except (OpfitError, OSError) as error:
+        raise InputError(str(error)) from None
+
+
+def validators_for(spec: Path | None) -> ModuleType:
+    """`opfit_validators`, or its like for the user's specs."""
+    from ..specs import load_validators
+
+    if spec is None:
+        return load_validators()
+    with spec_errors():
+        return load_validators(spec)
+
+
+def find_target(validators: ModuleType, name: str) -> "Target":
+    try:
+        target: Target = validators.get_target(name)
+    except validators.CallError as error:
+        raise InputError(str(error)) from None
+    return target
