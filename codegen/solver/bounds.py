@@ -1,0 +1,74 @@
+"""How far a search reaches."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .. import ir
+
+_COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
+_LONGEST_COVERED = 12
+
+
+@dataclass(frozen=True)
+class Bounds:
+    """Dimensions are known and outputs' shapes left out; facts and ranges may be either."""
+
+    rank: int = 5
+    length: int = 5
+    """Of a list of numbers."""
+    tensors: int = 3
+    subscripts: int = 2
+    integer: int = 2**63 - 1
+
+    def __str__(self) -> str:
+        return (
+            f"known shapes of rank up to {self.rank}, and lists of up to {self.length}"
+            f" numbers, {self.tensors} tensors or {self.subscripts} subscripts"
+        )
+
+    @classmethod
+    def covering(cls, programs: Sequence[ir.Program]) -> "Bounds":
+        """The defaults, raised to one past each short length that the programs name."""
+        longest = max(
+            (
+                length + 1
+                for program in programs
+                for length in _named_lengths(program)
+                if length < _LONGEST_COVERED
+            ),
+            default=0,
+        )
+        return cls(max(cls.rank, longest), max(cls.length, longest))
+
+
+def expressions(program: ir.Program) -> Iterator[ir.Expr]:
+    """Every node that the rules read."""
+    for statement, conditions in ir.flatten(program.body):
+        if isinstance(statement, ir.Check):
+            roots = [*conditions, *(clause.condition for clause in statement.clauses)]
+        else:
+            roots = [statement.value]
+        for root in roots:
+            yield from ir.walk(root)
+
+
+def _named_lengths(program: ir.Program) -> Iterable[Any]:
+    lengths = {
+        statement.variable
+        for statement, _ in ir.flatten(program.body)
+        if isinstance(statement, ir.Let) and _is_length(statement.value)
+    }
+    for node in expressions(program):
+        if isinstance(node, ir.Prim) and node.op in _COMPARISONS:
+            for subject, bound in (node.args, node.args[::-1]):
+                if (
+                    isinstance(bound, ir.Const)
+                    and isinstance(bound.value, int)
+                    and (_is_length(subject) or subject in lengths)
+                ):
+                    yield bound.value
+
+
+def _is_length(expr: ir.Expr) -> bool:
+    return isinstance(expr, ir.Prim) and expr.op == "len"

@@ -1,0 +1,1 @@
+"""Finds the edge cases of each rule."""
