@@ -1,1 +1,68 @@
 """Does this operator call, or this model, fit this AI chip?"""
+
+from collections.abc import Mapping, Sequence
+from os import PathLike, fspath
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .options import Device
+    from .report import Report
+
+__all__ = ["check"]
+
+
+def check(
+    model: object,
+    inputs: object = None,
+    *,
+    target: str,
+    precision: str | Sequence[str] | Mapping[str, str] = (),
+    only: str | Sequence[str] = (),
+    skip: str | Sequence[str] = (),
+    device: "Device" = "auto",
+    spec: str | PathLike[str] | None = None,
+) -> "Report":
+    """Judges every layer of a model, and leaves the model as it was.
+
+    `model` is a `torch.nn.Module`, or any name that `opfit check` takes. `inputs` is
+    an example tensor, a tuple or dict of them, or descriptions such as "1x3x224x224".
+    `precision` may map globs to dtypes. The rest are as on the command line.
+    Raises `opfit.errors.ModelError` if the model can't be judged.
+    """
+    # Imported here so that `import opfit` stays instant.
+    from .errors import ModelError
+    from .inputs import parse_input
+    from .options import DEVICES, Options
+    from .pipeline import check_model
+    from .specs import load_validators
+
+    validators = load_validators(None if spec is None else fspath(spec))
+    try:
+        chip = validators.get_target(target)
+    except validators.CallError as error:
+        raise ModelError(str(error)) from None
+    if device not in DEVICES:
+        raise ModelError(f"device must be one of {', '.join(DEVICES)}, not {device!r}")
+    if isinstance(precision, Mapping):
+        precision = [f"{glob}={dtype}" for glob, dtype in precision.items()]
+    described: tuple[str, ...] = ()
+    if isinstance(inputs, str) or (
+        isinstance(inputs, list | tuple)
+        and inputs
+        and all(isinstance(entry, str) for entry in inputs)
+    ):
+        described, inputs = _several(inputs), None
+    options = Options(
+        inputs=tuple(map(parse_input, described)),
+        precision=_several(precision),
+        only=_several(only),
+        skip=_several(skip),
+        device=device,
+    )
+    if isinstance(model, PathLike):
+        model = fspath(model)
+    return check_model(model, validators, chip, options, inputs)
+
+
+def _several(texts: str | Sequence[str]) -> tuple[str, ...]:
+    return (texts,) if isinstance(texts, str) else tuple(texts)

@@ -23,6 +23,10 @@ class Advice:
     text: str
     exact: bool
     """It computes the same values in floating point. If not, it needs retraining."""
+    rewrite: str = ""
+    """The kind of change, such as "split_inputs"."""
+    numbers: dict[str, Any] = field(default_factory=dict, compare=False)
+    """Those that the text gives, for a program to apply."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +71,8 @@ class Layer:
     producers: tuple[int, ...] = ()
     """The positions in `Report.layers` of the layers whose outputs it reads."""
     precision: str = ""
+    by_precision: dict[str, Verdict] = field(default_factory=dict)
+    """The verdict that it would have in each of the target's precisions."""
     input_shapes: tuple[tuple[Dim, ...] | None, ...] = ()
     """Of the arguments that depend on the model's inputs."""
     output_shapes: tuple[tuple[Dim, ...] | None, ...] = ()
@@ -82,6 +88,7 @@ class Layer:
             "verdict": self.verdict,
             "producers": self.producers,
             "precision": self.precision,
+            "by_precision": self.by_precision,
             "input_shapes": self.input_shapes,
             "output_shapes": self.output_shapes,
         }
@@ -116,6 +123,13 @@ class Report:
     @property
     def findings(self) -> list[Finding]:
         return [finding for layer in self.layers for finding in layer.findings]
+
+    def __str__(self) -> str:
+        from click import unstyle
+
+        from .formats import render
+
+        return unstyle(render(self, "text"))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,0 +1,116 @@
+"""`opfit check`: judges every layer of a model."""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+
+import click
+
+from ..errors import ModelError
+from ..formats import FORMATS, render
+from ..inputs import INPUT_SYNTAX, parse_input
+from ..options import DEVICES, Device, Options
+from .common import (
+    InputError,
+    exit_status,
+    find_target,
+    spec_option,
+    target_option,
+    validators_for,
+)
+
+
+@click.command()
+@click.argument("model")
+@target_option
+@click.option(
+    "--input",
+    "-i",
+    "inputs",
+    multiple=True,
+    metavar=INPUT_SYNTAX,
+    help="An input, such as 1x3x224x224 or ids=1x128:int64:0..30521. Repeatable.",
+)
+@click.option(
+    "--precision",
+    multiple=True,
+    metavar="[GLOB=]DTYPE",
+    help="The type that the model, or some modules, will be deployed in. Repeatable.",
+)
+@click.option(
+    "--only", multiple=True, metavar="GLOB", help="Judge these modules. Repeatable."
+)
+@click.option(
+    "--skip", multiple=True, metavar="GLOB", help="Leave these out. Repeatable."
+)
+@click.option(
+    "--device",
+    type=click.Choice(DEVICES),
+    default="auto",
+    show_default=True,
+    help="Where a PyTorch model runs. auto uses meta tensors for a big one.",
+)
+@click.option(
+    "--format",
+    "format_name",
+    type=click.Choice(list(FORMATS)),
+    default="text",
+    show_default=True,
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    help="Write the report to this file.",
+)
+@spec_option
+def command(
+    model: str,
+    target: str,
+    inputs: tuple[str, ...],
+    precision: tuple[str, ...],
+    only: tuple[str, ...],
+    skip: tuple[str, ...],
+    device: Device,
+    format_name: str,
+    output: Path | None,
+    spec: Path | None,
+) -> None:
+    """Say which layers of a model won't fit a chip, and why.
+
+    MODEL is FILE.py:factory, package.module:factory, torchvision:NAME or timm:NAME.
+    A factory returns a model, or (model, inputs).
+
+    Exit status: 0 all supported; 1 something is unsupported; 3 nothing is, but
+    something is undecided or unlisted; 2 the model couldn't be judged.
+    """
+    from ..pipeline import check_model
+
+    validators = validators_for(spec)
+    chip = find_target(validators, target)
+    try:
+        options = Options(
+            inputs=tuple(map(parse_input, inputs)),
+            precision=precision,
+            only=only,
+            skip=skip,
+            device=device,
+        )
+        # What the model's own code prints is no part of the report.
+        with redirect_stdout(sys.stderr):
+            report = check_model(model, validators, chip, options)
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    _write(render(report, format_name), output)
+    sys.exit(exit_status([report.verdict]))
+
+
+def _write(text: str, output: Path | None) -> None:
+    if output is None:
+        click.echo(text, color=False if os.environ.get("NO_COLOR") else None)
+        return
+    try:
+        output.write_text(click.unstyle(text) + "\n", encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"can't write the report: {error}") from None

@@ -1,0 +1,113 @@
+"""Bounds on the values of integer tensors, as far as the dataflow shows them."""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+from math import inf, isfinite
+from operator import add, mul, sub
+from typing import Any
+
+from ..errors import ModelError
+from ..graph import Node, Value, values_in
+from .families import family
+
+Range = tuple[float, float]
+
+# These only move, drop or repeat the values of their first argument.
+_MOVES = frozenset("""
+    cat chunk clone concat concatenate contiguous detach expand flatten flip float
+    gather getitem identity indexselect permute repeat reshape roll split squeeze stack
+    tile to transpose unbind unflatten unsqueeze view
+    """.split())
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
+    "add": add,
+    "sub": sub,
+    "mul": mul,
+}
+# The parameter that holds indices, and the one that they index.
+_LOOKUPS = {
+    "embedding": ("input", "weight"),
+    "gather": ("index", "input"),
+    "indexselect": ("index", "input"),
+}
+_ANYTHING = (-inf, inf)
+
+
+class Ranges:
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._derived: dict[Value, Range] = {}
+        judged = [node for node in nodes if node.ruling is None]
+        for node in judged:
+            self._bound_indices(node)
+        for node in judged:
+            for value, bounds in zip(node.outputs, self._results(node), strict=False):
+                self._narrow(value, bounds)
+
+    def known(self, value: Value) -> Range | None:
+        bounds = self._of(value)
+        return bounds if all(map(isfinite, bounds)) else None
+
+    def _of(self, operand: Any) -> Range:
+        if isinstance(operand, int | float):
+            return operand, operand
+        if not isinstance(operand, Value):
+            return _ANYTHING
+        if operand.dtype == "bool":
+            return 0, 1
+        return self._derived.get(operand) or operand.range or _ANYTHING
+
+    def _narrow(self, value: Value, bounds: Range) -> None:
+        old = self._of(value)
+        low, high = max(old[0], bounds[0]), min(old[1], bounds[1])
+        if low <= high and (low, high) != old:
+            self._derived[value] = low, high
+
+    def _bound_indices(self, node: Node) -> None:
+        """An index beyond its axis is an error, so a working model has none."""
+        names = _LOOKUPS.get(family(node.op), ("", ""))
+        indices, table = (node.args.get(name) for name in names)
+        size = _size_along(table, node.args.get("dim", 0))
+        if not isinstance(indices, Value) or size is None:
+            return
+        if indices.range and not indices.producer and indices.range[1] >= size:
+            raise ModelError(
+                f"{indices.name or 'an index'} may be {indices.range[1]},"
+                f" but {node.path or node.op} has only {size} entries to look up"
+            )
+        self._narrow(indices, (0, size - 1))
+
+    def _results(self, node: Node) -> list[Range]:
+        """The bounds of as many of the outputs as have any."""
+        name, args = family(node.op), node.args
+        first = args.get("input", args.get("tensors"))
+        low, high = self._of(first)
+        size = _size_along(first, args.get("dim"))
+        if name in _MOVES and (parts := [self._of(v) for v in values_in(first)]):
+            hull = min(part[0] for part in parts), max(part[1] for part in parts)
+            return [hull] * len(node.outputs)
+        if name in ("argmax", "argmin") and size:
+            return [(0, size - 1)]
+        if name in ("max", "min") and size:
+            return [(low, high), (0, size - 1)]
+        if name in ("sum", "cumsum") and size:
+            return [(min(low, low * size), max(high, high * size))]
+        if name in ("clamp", "clip"):
+            for bound, limit in (("min", max), ("max", min)):
+                if args.get(bound) is not None:
+                    least, most = self._of(args[bound])
+                    low, high = limit(low, least), limit(high, most)
+            return [(low, high)]
+        if name in _ARITHMETIC and args.get("alpha", 1) == 1:
+            operands = (low, high), self._of(args.get("other"))
+            if all(isfinite(end) for operand in operands for end in operand):
+                ends = [_ARITHMETIC[name](a, b) for a, b in product(*operands)]
+                return [(min(ends), max(ends))]
+        return []
+
+
+def _size_along(tensor: Any, axis: Any) -> int | None:
+    if isinstance(axis, list | tuple) and len(axis) == 1:
+        axis = axis[0]
+    if not (isinstance(tensor, Value) and tensor.shape and isinstance(axis, int)):
+        return None
+    size = tensor.shape[axis % len(tensor.shape)]
+    return size if isinstance(size, int) else None

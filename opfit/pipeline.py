@@ -1,0 +1,51 @@
+"""A model check from end to end: choose a reader, capture the graph, judge it."""
+
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from .errors import ModelError
+from .graph import Graph
+from .judging import judge_graph
+from .judging.deployment import Precisions
+from .options import Options
+from .report import Report
+
+if TYPE_CHECKING:
+    from opfit_validators import Target
+
+
+def check_model(
+    model: object,
+    validators: ModuleType,
+    target: "Target",
+    options: Options,
+    examples: object = None,
+) -> Report:
+    """`model` is what the command line takes, or a PyTorch module.
+
+    `examples` are tensors to run it on, in place of `options.inputs`.
+    """
+    # Before the model is built, so that a slip here costs no wait.
+    precisions = Precisions(target, options.precision)
+    graph = read_model(model, target, options, examples)
+    return judge_graph(graph, validators, target, precisions, options)
+
+
+def read_model(
+    model: object, target: "Target", options: Options, examples: object = None
+) -> Graph:
+    from .pytorch.sources import refuse_saved_file
+
+    refuse_saved_file(model)
+    _require("torch", extra="torch")
+    from .pytorch.reader import read_pytorch
+
+    return read_pytorch(model, examples, target, options)
+
+
+def _require(package: str, extra: str) -> None:
+    if find_spec(package) is None:
+        raise ModelError(
+            f"reading this model needs {package}: pip install 'opfit[{extra}]'"
+        )

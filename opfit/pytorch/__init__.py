@@ -1,0 +1,1 @@
+"""Reads a PyTorch model into a graph, by running it once and watching its calls."""

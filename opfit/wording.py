@@ -1,0 +1,23 @@
+"""Small pieces of English that reports share."""
+
+from collections.abc import Iterable, Sequence
+
+from .graph import Dim
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def listed(words: Iterable[str], most: int = 4) -> str:
+    """The first few distinct words, and how many more there are."""
+    distinct = list(dict.fromkeys(words))
+    if len(distinct) > most + 1:
+        return f"{', '.join(distinct[:most])} and {len(distinct) - most} more"
+    return ", ".join(distinct)
+
+
+def shape_text(shape: Sequence[Dim] | None) -> str:
+    if shape is None:
+        return "?"
+    return "x".join("?" if dim is None else str(dim) for dim in shape) or "scalar"
