@@ -233,6 +233,12 @@ class Parameter:
     """Declared as `dims`."""
     deployed: str = ""
 
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        """The types, as the spec and the validators' catalog name them."""
+        dims = self.unknown_entries
+        return tuple("dims" if dims and t == "ints" else t for t in self.types)
+
 
 @dataclass(frozen=True)
 class FactInfo:

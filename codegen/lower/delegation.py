@@ -1,0 +1,135 @@
+"""Lowers an operator with a target's limits: the program's own, or one it applies."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from .. import model as m
+from ..diagnostics import SpecError, fault
+from ..resolve import Blocks, Namespace
+from . import expressions, signature, statements
+from . import values as v
+from .functions import match_arguments
+from .provenance import Provenance
+from .scope import Frame, Scope
+
+
+def lower_operator(
+    operator: m.Operator,
+    scope: Scope,
+    bind_parameter: Callable[[m.Parameter, Scope], None],
+) -> None:
+    """Its parameters and statements, after those of its bases."""
+    lineage = scope.namespace.lineage(operator)
+    provenance = Provenance(source=f"Definition of {operator.name.id}")
+    scopes = []
+    for ancestor, home in lineage:
+        provenance = provenance.annotated(ancestor.annotations, home)
+        scopes.append(scope.but(namespace=home, provenance=provenance, in_limits=False))
+        scope.draft.files.add(ancestor.at.file.name)
+        scope.draft.taken.update(parameter.name.id for parameter in ancestor.parameters)
+    for (ancestor, _), inner in zip(lineage, scopes, strict=True):
+        for parameter in ancestor.parameters:
+            with scope.draft.recovering():
+                try:
+                    bind_parameter(parameter, inner)
+                except SpecError:
+                    patterns = (
+                        n
+                        for kind in parameter.kinds
+                        for p in kind.pattern or ()
+                        for n in p.walk()
+                    )
+                    names = [n for n in patterns if isinstance(n, m.Name)]
+                    statements.abandon([parameter.name, *names], inner)
+                    raise
+    for (ancestor, _), inner in zip(lineage, scopes, strict=True):
+        inherited = ancestor is not operator
+        body = tuple(
+            s for s in ancestor.body if not (inherited and isinstance(s, m.Called))
+        )
+        if inherited and any(isinstance(s, m.Example) for s in operator.body):
+            body = tuple(s for s in body if not isinstance(s, m.Example))
+        statements.lower_block(body, inner)
+
+
+def lower_limits(blocks: Blocks, scope: Scope, own_names: tuple[str, ...]) -> None:
+    # Limits may reuse a name that the operator defines, which may come to define more.
+    scope = scope.nested(in_limits=True)
+    for limits, home in blocks:
+        scope.draft.files.add(limits.at.file.name)
+        with scope.draft.recovering():
+            provenance = scope.provenance.annotated(limits.annotations, home, own_names)
+            statements.lower_block(
+                limits.body, scope.but(namespace=home, provenance=provenance)
+            )
+
+
+def spellings_of(operator: m.Operator) -> tuple[str, ...]:
+    called = (s for s in operator.body if isinstance(s, m.Called))
+    return tuple(
+        spelling.name for statement in called for spelling in statement.spellings
+    )
+
+
+def lower_apply(node: m.Apply, scope: Scope) -> None:
+    name = node.call.function
+    if not scope.in_limits:
+        raise fault(node.at, "`apply` belongs in `limits`")
+    operator, home = scope.namespace.get(m.Operator, name)
+    blocks = scope.draft.limits.get(name.id)
+    if not blocks:
+        raise fault(name.at, f"this target has no limits for {name.id}")
+    lineage = [ancestor for ancestor, _ in home.lineage(operator)]
+    parameters = [p.name.id for ancestor in lineage for p in ancestor.parameters]
+    outputs = [n for a in lineage for n in _declared(m.Returns, a.body, home)]
+    facts = [
+        n for limits, space in blocks for n in _declared(m.Fact, limits.body, space)
+    ]
+    given = match_arguments(node.call, [*parameters, *outputs, *facts])
+    values = {word: expressions.evaluate(expr, scope) for word, expr in given.items()}
+
+    alias = next((limits.alias.id for limits, _ in blocks if limits.alias), name.id)
+    frame = Frame(
+        via=alias,
+        facts={word: values[word] for word in facts if word in values},
+        requested={
+            word: replace(v.tensor(values[word], given[word].at), shape=None)
+            for word in outputs
+            if word in values
+        },
+        outer_conditions=len(scope.conditions),
+    )
+    inner = scope.inside(operator, home, name).but(
+        frame=frame,
+        rule_prefix=f"{scope.rule_prefix}{node.name.id}.",
+        provenance=scope.provenance.annotated(node.annotations, scope.namespace),
+    )
+
+    def receive(parameter: m.Parameter, where: Scope) -> None:
+        word = parameter.name.id
+        at = given[word].at if word in given else name.at
+        signature.receive(parameter, values.get(word), at, where)
+
+    lower_operator(operator, inner, receive)
+    lower_limits(blocks, inner, spellings_of(operator))
+
+
+def _declared(
+    kind: type[m.Returns | m.Fact],
+    body: m.Block,
+    home: Namespace,
+    seen: tuple[str, ...] = (),
+) -> list[str]:
+    """The names of a block's outputs or facts, its groups' included."""
+    names = []
+    for statement in body:
+        if isinstance(statement, kind):
+            names.append(statement.name.id)
+        elif isinstance(statement, m.When):
+            names += _declared(kind, statement.body + statement.otherwise, home, seen)
+        elif isinstance(statement, m.Use) and statement.call.function.id not in seen:
+            group, space = home.get(m.Group, statement.call.function)
+            names += _declared(kind, group.body, space, (*seen, group.name.id))
+    return names

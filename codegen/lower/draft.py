@@ -1,0 +1,125 @@
+"""The program that lowering is filling in."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any
+
+from .. import ir
+from ..diagnostics import Diagnostic, Location, SpecError, fault
+from ..resolve import Blocks
+from ..uncertainty import Uncertainty
+from .silencing import Silencing
+
+MAX_STEPS = 100_000
+MAX_EXPRESSION_SIZE = 5_000
+
+
+class TooLarge(Exception):
+    """The program as a whole is past its budget, so no statement can recover."""
+
+
+@dataclass
+class Draft:
+    prefix: str = ""
+    """Of rule ids: the target and the operator."""
+    limits: dict[str, Blocks] = field(default_factory=dict)
+    """Of every operator of the target, for `apply`."""
+    body: list[ir.Statement] = field(default_factory=list)
+    parameters: dict[str, ir.Parameter] = field(default_factory=dict)
+    facts: dict[str, ir.FactInfo] = field(default_factory=dict)
+    outputs: list[ir.Output] = field(default_factory=list)
+    rules: dict[str, ir.Rule] = field(default_factory=dict)
+    spellings: dict[str, ir.Spelling] = field(default_factory=dict)
+    definitions: dict[tuple[str, str], ir.Definition] = field(default_factory=dict)
+    examples: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    deployed: dict[str, str] = field(default_factory=dict)
+    eager: str = ""
+    emits: str = ""
+    emitted: list[ir.Emitted] = field(default_factory=list)
+    branches: list[ir.Branch] = field(default_factory=list)
+    files: set[str] = field(default_factory=set)
+    faults: list[Diagnostic] = field(default_factory=list)
+    uncertain: Uncertainty = field(default_factory=Uncertainty)
+    silencing: Silencing = field(default_factory=Silencing)
+    taken: set[str] = field(default_factory=set)
+    steps: int = 0
+
+    def fresh(self, name: str, kind: ir.Type) -> ir.Var:
+        numbered = (f"{name}_{number}" for number in count(2))
+        while name in self.taken:
+            name = next(n for n in numbered if n not in self.taken)
+        self.taken.add(name)
+        return ir.Var(name, kind)
+
+    def let(self, name: str, value: ir.Expr) -> ir.Expr:
+        """Gives the value a variable, unless it is better left as it is."""
+        if _is_simple(value) or _hangs_on_fact(value):
+            return value
+        variable = self.fresh(name, value.type)
+        self.body.append(ir.Let(variable, value))
+        self.learn((variable,), value)
+        return variable
+
+    def unpack(self, names: list[str], items: ir.Expr) -> list[ir.Expr]:
+        if isinstance(items, ir.ListOf) and len(items.items) == len(names):
+            return [
+                self.let(n, item) for n, item in zip(names, items.items, strict=True)
+            ]
+        variables = tuple(self.fresh(name, ir.ENTRY_TYPE[items.type]) for name in names)
+        if variables:
+            self.body.append(ir.Unpack(variables, items))
+            self.learn(variables, items)
+        return list(variables)
+
+    def learn(self, variables: tuple[ir.Var, ...], value: ir.Expr) -> None:
+        self.uncertain.bind(variables, value)
+        self.silencing.bind(variables, value)
+
+    def step(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
+            raise TooLarge
+
+    @contextmanager
+    def block(self, condition: ir.Expr) -> Iterator[None]:
+        """What is added inside applies only under a condition that is never unknown."""
+        outer, self.body = self.body, []
+        try:
+            yield
+        finally:
+            inner, self.body = self.body, outer
+        if condition == ir.TRUE:
+            outer.extend(inner)
+        elif inner and condition != ir.FALSE:
+            outer.append(ir.When(condition, tuple(inner)))
+
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        """Keeps a fault, so that lowering goes on to find the next."""
+        try:
+            yield
+        except SpecError as error:
+            self.faults += error.diagnostics
+
+
+def check_size(expr: ir.Expr, at: Location) -> None:
+    if next(islice(ir.walk(expr), MAX_EXPRESSION_SIZE, None), None):
+        raise fault(at, f"this expands to more than {MAX_EXPRESSION_SIZE:,} terms")
+
+
+def _is_simple(expr: ir.Expr) -> bool:
+    if isinstance(expr, ir.ListOf | ir.Field):
+        return all(map(_is_simple, ir.children(expr)))
+    return not ir.children(expr) and not isinstance(expr, ir.Requested)
+
+
+def _hangs_on_fact(expr: ir.Expr) -> bool:
+    """Such a choice must stay visible, for a comparison to try both branches."""
+    return (
+        isinstance(expr, ir.If)
+        and expr.type == "int"
+        and any(isinstance(node, ir.Fact) for node in ir.walk(expr.condition))
+    )

@@ -1,0 +1,173 @@
+"""Lowers calls: of built-in functions, and of `def`s, which are inlined."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import cast
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import Diagnostic, SpecError, fault
+from ..primitives import PRIMITIVES
+from ..resolve import unknown
+from . import build, expressions, loops, wording
+from . import values as v
+from .draft import check_size
+from .scope import Scope
+from .values import Term, Value
+
+_FOLDS = ("all", "any", "sum", "product", "min", "max")
+_PRIMITIVES = [name for name, found in PRIMITIVES.items() if found.callable_in_specs]
+BUILT_IN = (*_FOLDS, *_PRIMITIVES, "len", "indices", "tensor", "zip", "enumerate")
+_TENSOR_PARTS = ("shape", "dtype", "format", "range")
+
+
+def call(node: m.Call, scope: Scope) -> Value:
+    name = node.function.id
+    if name not in BUILT_IN:
+        return _inline(node, scope)
+    if name == "tensor":
+        return _tensor(node, scope)
+    if name in ("zip", "enumerate"):
+        raise fault(node.at, f"`{name}` goes after the `in` of a comprehension")
+    if name in ("min", "max") and len(node.arguments) > 1 and not node.keywords:
+        numbers = [expressions.evaluate_as(a, scope, "int") for a in node.arguments]
+        extreme = build.fold_items(cast(ir.Fold, name), [n.expr for n in numbers])
+        return Term(extreme, v.joined(*(number.needs for number in numbers)))
+    if name in _PRIMITIVES:
+        return _primitive(node, scope)
+    (argument,) = _positional(node, 1)
+    if name in _FOLDS:
+        return loops.fold(cast(ir.Fold, name), argument, scope)
+    if name == "len":
+        items = expressions.evaluate_as(
+            argument, scope, "ints", "reals", "tensors", "subscripts"
+        )
+        return Term(build.length(items.expr), items.needs)
+    items = expressions.evaluate_as(argument, scope, "ints", "reals")
+    return Term(build.indices(items.expr), items.needs)
+
+
+def match_arguments(node: m.Call, names: Sequence[str]) -> dict[str, m.Expr]:
+    """The call's arguments by parameter, whether given by position or by keyword."""
+    if len(node.arguments) > len(names):
+        raise _wrong_count(node, len(names))
+    given = dict(zip(names, node.arguments, strict=False))
+    for keyword in node.keywords:
+        if keyword.name.id not in names:
+            raise unknown(f"{node.function.id} argument", keyword.name, names)
+        if keyword.name.id in given:
+            raise fault(keyword.at, f"{keyword.name.id!r} is given twice")
+        given[keyword.name.id] = keyword.value
+    return given
+
+
+def pass_arguments(
+    node: m.Call, callee: m.Function | m.Group, scope: Scope, inner: Scope
+) -> None:
+    """Binds the callee's parameters, which messages then word as the caller does."""
+    given = match_arguments(node, [name.id for name in callee.parameters])
+    if len(given) < len(callee.parameters):
+        raise _wrong_count(node, len(callee.parameters))
+    for name in callee.parameters:
+        argument = given[name.id]
+        value = expressions.evaluate(argument, scope.but(absent_holds=False))
+        if isinstance(value, Term) and not scope.in_loop and _uses(callee, name) > 1:
+            value = replace(value, expr=scope.draft.let(name.id, value.expr))
+        if isinstance(callee, m.Function):
+            inner.bind(name, value)
+        else:
+            inner.bind(
+                name,
+                value,
+                wording.operand(argument, scope),
+                wording.label(argument, scope),
+            )
+
+
+def _uses(callee: m.Function | m.Group, name: m.Name) -> int:
+    if isinstance(callee, m.Group):
+        return 2  # A message reads it too.
+    return sum(type(n) is m.Name and n.id == name.id for n in callee.value.walk())
+
+
+def _wrong_count(node: m.Call, wanted: int) -> SpecError:
+    found = len(node.arguments) + len(node.keywords)
+    plural = "s" * (wanted != 1)
+    return fault(
+        node.at, f"{node.function.id} takes {wanted} argument{plural}, not {found}"
+    )
+
+
+def _positional(node: m.Call, count: int) -> tuple[m.Expr, ...]:
+    if node.keywords:
+        raise fault(node.keywords[0].at, f"{node.function.id} takes no keywords")
+    if len(node.arguments) != count:
+        raise _wrong_count(node, count)
+    return node.arguments
+
+
+def _primitive(node: m.Call, scope: Scope) -> Term:
+    name = node.function.id
+    kinds = PRIMITIVES[name].takes
+    nodes = _positional(node, len(kinds))
+    terms = [
+        expressions.evaluate_as(n, scope, k) for n, k in zip(nodes, kinds, strict=True)
+    ]
+    args = [term.expr for term in terms]
+    if name == "surely" and not scope.draft.uncertain(args[0]):
+        return terms[0]
+    if name == "scale":
+        scope.certain(args[1], nodes[1].at, "a factor")
+    if name == "lcm":
+        args.sort(key=lambda arg: isinstance(arg, ir.Const))
+        if (build.known(args[1]) or 0) < 1:
+            raise fault(node.at, "one argument of lcm must be a positive constant")
+    return Term(build.prim(name, *args), v.joined(*(term.needs for term in terms)))
+
+
+def _tensor(node: m.Call, scope: Scope) -> v.TensorValue:
+    given = match_arguments(node, _TENSOR_PARTS)
+
+    def part(name: str, kind: ir.Type) -> Term:
+        if name in given:
+            return expressions.evaluate_as(given[name], scope, kind)
+        return Term(build.zero(kind), v.NEVER)
+
+    shape = part("shape", "ints")
+    made = v.TensorValue(None, part("dtype", "dtype"), part("format", "text"))
+    if "shape" in given:
+        made = replace(made, shape=Term(shape.expr), needs=shape.needs)
+    if "range" in given:
+        bounds = expressions.evaluate(given["range"], scope)
+        if isinstance(bounds, v.Span):
+            bounds = Term(ir.ListOf((bounds.low.expr, bounds.high.expr), "ints"))
+        pair = v.term(bounds, given["range"].at, "ints").expr
+        low, high = (build.entry(pair, build.integer(i)) for i in (0, 1))
+        made = replace(made, low=low, high=high)
+    return made
+
+
+def _inline(node: m.Call, scope: Scope) -> Value:
+    found = scope.namespace.find(m.Function, node.function.id)
+    if found is None:
+        raise unknown(
+            "function", node.function, [*BUILT_IN, *scope.namespace.names(m.Function)]
+        )
+    function = found[0]
+    inner = scope.inside(*found, node.function)
+    pass_arguments(node, function, scope, inner)
+    try:
+        value = expressions.evaluate(function.value, inner)
+    except SpecError as error:
+        if function.at.file.name == node.at.file.name:
+            raise
+        # Seen from another file, the fault is most likely in the arguments.
+        raise SpecError(
+            Diagnostic(node.at, f"{d.message} (in {function.name.id}, {d.at})")
+            for d in error.diagnostics
+        ) from None
+    if isinstance(value, Term):
+        check_size(value.expr, node.at)
+    return value

@@ -1,0 +1,128 @@
+"""Lowers the statements that describe an operator without limiting it."""
+
+from typing import Any
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import fault
+from ..resolve import unknown
+from ..runtime.dtypes import BITS
+from . import build, expressions
+from . import values as v
+from .functions import match_arguments
+from .scope import Scope
+from .signature import checked
+
+
+def lower_interface(node: m.Statement, scope: Scope) -> None:
+    draft = scope.draft
+    if scope.conditions:
+        raise fault(node.at, "this statement can't stand inside `when`")
+    match node:
+        case m.Called():
+            for spelling in node.spellings:
+                if spelling.name in draft.spellings:
+                    raise fault(spelling.at, f"{spelling.name} is listed twice")
+                draft.spellings[spelling.name] = _spelling(spelling, scope)
+        case m.Example():
+            draft.examples.append(_example(node.call, scope))
+        case m.Eager():
+            draft.eager = node.replacement
+        case m.Deploys():
+            known = [*draft.parameters, *scope.frame.outputs]
+            if node.dtype.id not in BITS:
+                raise unknown("dtype", node.dtype, BITS)
+            for name in node.names:
+                # Inside a group, a parameter stands for the caller's.
+                own = scope.names[name.id].text if name.id in scope.names else name.id
+                if own not in known:
+                    raise unknown("argument or output", name, known)
+                draft.deployed[own] = node.dtype.id
+        case m.Emits():
+            draft.emits = node.operation
+            for entry in node.entries:
+                with draft.recovering():
+                    draft.emitted.append(_emitted(entry, scope))
+
+
+def _parameter(name: m.Name, scope: Scope) -> ir.Parameter:
+    if name.id not in scope.draft.parameters:
+        raise unknown("parameter", name, scope.draft.parameters)
+    return scope.draft.parameters[name.id]
+
+
+def _spelling(node: m.Spelling, scope: Scope) -> ir.Spelling:
+    defaults, renames = [], []
+    for option in node.options:
+        if isinstance(option, m.Rename):
+            renames.append((option.word.id, _parameter(option.parameter, scope).name))
+        else:
+            parameter = _parameter(option.name, scope)
+            value = _json(option.value, scope)
+            checked(parameter, value, option.value.at)
+            defaults.append(
+                (parameter.name, tuple(value) if isinstance(value, list) else value)
+            )
+    return ir.Spelling(node.name, False, tuple(defaults), tuple(renames))
+
+
+def _example(node: m.Call, scope: Scope) -> dict[str, Any]:
+    parameters = scope.draft.parameters
+    given = match_arguments(node, list(parameters))
+    for name, parameter in parameters.items():
+        if parameter.required and name not in given:
+            raise fault(node.at, f"the example has no {name!r}")
+    example = {name: _json(value, scope) for name, value in given.items()}
+    for name, value in example.items():
+        checked(parameters[name], _with_any_dtype(value), given[name].at)
+    return {name: value for name, value in example.items() if value is not None}
+
+
+def _with_any_dtype(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_any_dtype(entry) for entry in value]
+    return {"dtype": "bool", **value} if isinstance(value, dict) else value
+
+
+def _json(node: m.Expr, scope: Scope) -> Any:
+    if isinstance(node, m.Items):
+        return [_json(item, scope) for item in node.items]
+    value = expressions.evaluate(node, scope)
+    if value == v.Choice({}):
+        return None
+    if isinstance(value, v.TensorValue) and value.shape:
+        bounds = [build.known(value.low), build.known(value.high)]
+        parts = {
+            "dtype": v.constant(value.dtype),
+            "shape": v.constant(value.shape),
+            "format": v.constant(value.format),
+            "range": None if None in bounds else bounds,
+        }
+        return {
+            k: list(p) if k == "shape" else p for k, p in parts.items() if p is not None
+        }
+    constant = v.constant(value)
+    if constant is None:
+        raise fault(node.at, "expected a constant")
+    return list(constant) if isinstance(constant, tuple) else constant
+
+
+def _emitted(node: m.Emitted, scope: Scope) -> ir.Emitted:
+    value: ir.Expr | None = None
+    present: ir.Expr = ir.TRUE
+    if node.value:
+        kinds: tuple[ir.Type, ...] = (
+            "ints",
+            "reals",
+            "int",
+            "real",
+            "bool",
+            "dtype",
+            "text",
+        )
+        found = expressions.evaluate(node.value, scope)
+        own = [kind for kind in kinds if kind in v.options_of(found)]
+        term = scope.narrowed(v.term(found, node.value.at, *(own or kinds)))
+        value, present = term.expr, build.all_of(term.needs)
+    annotation = node.annotation.id if node.annotation else ""
+    return ir.Emitted(node.role.id, node.name.id, annotation, value, present, node.at)

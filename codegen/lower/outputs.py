@@ -1,0 +1,85 @@
+"""Lowers `returns`: what the caller asks of an output, or else what is inferred."""
+
+from dataclasses import replace
+from typing import Literal
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import fault
+from . import build, expressions, wording
+from . import values as v
+from .scope import Scope
+from .values import TensorValue, Term
+
+
+def lower_returns(node: m.Returns, scope: Scope) -> None:
+    draft, frame, name = scope.draft, scope.frame, node.name.id
+    if scope.in_limits or len(scope.conditions) > frame.outer_conditions:
+        raise fault(
+            node.at,
+            "`returns` belongs in an operator, outside any `when`; see `only if`",
+        )
+    if not frame.via and draft.outputs and (node.count or draft.outputs[-1].count):
+        raise fault(node.at, "a run of outputs must be the operator's only `returns`")
+    present: ir.Expr = ir.TRUE
+    if node.condition:
+        present = scope.certain(
+            expressions.test(node.condition, scope),
+            node.condition.at,
+            "an output's presence",
+        )
+    requested = frame.requested.get(name) or _requested(name, len(frame.outputs), scope)
+    frame.outputs.append(name)
+
+    # An output's shape may depend on the format that is asked of it.
+    inner = scope.assuming(present).nested(in_loop=bool(node.count))
+    inner.bind(node.name, requested)
+    count = position = None
+    if node.position and node.count:
+        count = expressions.evaluate_as(node.count, scope, "int").expr
+        position = draft.fresh(node.position.id, "int")
+        inner.bind(node.position, Term(position))
+    inferred = v.tensor(expressions.evaluate(node.value, inner), node.value.at)
+    if frame.via and count:
+        return
+    shape = inferred.shape
+    if shape and not count:
+        shape = Term(draft.let(f"{name}_shape", shape.expr))
+    dtype = v.fallback(requested.dtype, inferred.dtype)
+    layout = v.fallback(requested.format, inferred.format)
+    if not count:
+        scope.bind(
+            node.name, TensorValue(shape, dtype, layout, needs=v.needs_of(present))
+        )
+    if not frame.via:
+        text = wording.text(node.value, inner)
+        if node.position and node.count:
+            text += f" for {node.position.id} below {wording.text(node.count, scope)}"
+        if node.condition:
+            text += f" only if {wording.text(node.condition, scope)}"
+        draft.definitions[name, text] = ir.Definition(name, "", text)
+        parts = (
+            _or_blank(requested.dtype, inferred.dtype),
+            _or_blank(requested.format, inferred.format),
+        )
+        draft.outputs.append(
+            ir.Output(name, shape and shape.expr, *parts, present, count, position)
+        )
+
+
+def _requested(name: str, position: int, scope: Scope) -> TensorValue:
+    def part(field: Literal["dtype", "format"], kind: ir.Type) -> Term:
+        if scope.frame.via:
+            return Term(build.zero(kind), v.NEVER)
+        given = scope.draft.let(f"{name}_{field}", ir.Requested(position, field, kind))
+        return Term(given, (build.prim("ne", given, build.zero(kind)),))
+
+    return TensorValue(None, part("dtype", "dtype"), part("format", "text"))
+
+
+def _or_blank(requested: Term, inferred: Term) -> ir.Expr:
+    if inferred.needs == v.NEVER:
+        return requested.expr
+    blank = replace(inferred, expr=build.zero(inferred.expr.type), needs=())
+    chosen: Term = v.fallback(requested, v.fallback(inferred, blank))
+    return chosen.expr

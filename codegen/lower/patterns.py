@@ -1,0 +1,130 @@
+"""Lowers a parameter's pattern to names and a test of its length and entries."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import fault
+from . import build, expressions, wording
+from . import values as v
+from .scope import Scope
+from .values import Term
+
+
+class Match(NamedTuple):
+    subject: ir.Expr
+    clauses: list[ir.Clause]
+    requirement: ir.Requirement
+
+
+def match_pattern(
+    parameter: str, kind: m.Kind, options: Mapping[ir.Type, v.Single], scope: Scope
+) -> Match:
+    pattern = kind.pattern or ()
+    loose = [i for i, p in enumerate(pattern) if isinstance(p, m.Starred | m.IfPresent)]
+    if len(loose) > 1 or any(isinstance(p, m.IfPresent) for p in pattern[1:]):
+        raise fault(kind.at, "a pattern takes one `*rest`, or one `B?` at its start")
+    whole = options[expressions.KINDS[kind.name.id]]
+    if isinstance(whole, v.TensorValue):
+        assert whole.shape
+        subject, items = f"{parameter}.shape", Term(whole.shape.expr, whole.needs)
+    else:
+        subject, items = parameter, whole
+    items = scope.narrowed(items)
+    rule_scope = scope.but(absent_holds=True)
+
+    count = len(pattern) - len(loose)
+    length = build.length(items.expr)
+    number = options.get("int") if isinstance(whole, Term) else None
+    if isinstance(number, Term) and not loose:
+        fits = build.any_of(
+            build.prim("eq", length, build.integer(n)) for n in (count, 1)
+        )
+        entries = _repeated(number, items, count, scope)
+    else:
+        fits = _length_test(pattern, loose, length)
+        entries = items
+    bound = _entries(pattern, loose, entries, scope)
+    written = wording.text(m.Items(at=kind.at, items=pattern), scope)
+    message = (f"{subject} is ", items.expr, f"; expected {written}")
+    clauses = [ir.Clause(rule_scope.settle(fits, items.needs), message)]
+    for node, actual in bound:
+        wanted = expressions.evaluate_as(node, scope, actual.expr.type)
+        is_list = actual.expr.type == "ints"
+        equal = (
+            build.same(actual.expr, wanted.expr)
+            if is_list
+            else build.prim("eq", actual.expr, wanted.expr)
+        )
+        truth = build.any_of([build.negate(fits), equal])
+        where = (
+            ()
+            if isinstance(node, m.Literal)
+            else (f", where {wording.text(node, scope)} is ", wanted.expr)
+        )
+        needs = v.joined(actual.needs, wanted.needs)
+        clauses.append(ir.Clause(rule_scope.settle(truth, needs), (*message, *where)))
+    requirement = ir.Requirement(
+        f"{subject} matches {written}", (subject,), "matches", written
+    )
+    return Match(items.expr, clauses, requirement)
+
+
+def _length_test(
+    pattern: tuple[m.Expr, ...], loose: list[int], length: ir.Expr
+) -> ir.Expr:
+    count = len(pattern) - len(loose)
+    if loose and isinstance(pattern[loose[0]], m.Starred):
+        return build.prim("ge", length, build.integer(count)) if count else ir.TRUE
+    lengths = (count + 1, count) if loose else (count,)
+    return build.any_of(build.prim("eq", length, build.integer(n)) for n in lengths)
+
+
+def _repeated(number: Term, items: Term, count: int, scope: Scope) -> Term:
+    """One integer, or a list of one, standing for every entry."""
+    listed = items.expr
+    if count > 1:
+        first = ir.ListOf((build.entry(listed, build.integer(0)),) * count, "ints")
+        single = build.prim("eq", build.length(listed), build.integer(1))
+        listed = build.choose(single, first, listed)
+    spread = Term(ir.ListOf((number.expr,) * count, "ints"), number.needs)
+    either: Term = scope.narrowed(v.fallback(spread, Term(listed, items.needs)))
+    return either
+
+
+def _entries(
+    pattern: tuple[m.Expr, ...], loose: list[int], items: Term, scope: Scope
+) -> list[tuple[m.Expr, Term]]:
+    """Binds the pattern's new names, and returns the entries that must equal others."""
+    draft, source = scope.draft, items.expr
+    nodes = [
+        p.operand if isinstance(p, m.Starred | m.IfPresent) else p for p in pattern
+    ]
+    names = [n.id if isinstance(n, m.Name) and n.id != "_" else "entry" for n in nodes]
+    length = build.length(source)
+    needs = [items.needs] * len(pattern)
+    before = set(draft.taken)
+    if not loose:
+        exprs = draft.unpack(names, source)
+    elif isinstance(pattern[0], m.IfPresent):
+        present = build.prim("eq", length, build.integer(len(pattern)))
+        padded = build.concat(ir.ListOf((build.integer(1),), "ints"), source)
+        exprs = draft.unpack(names, build.choose(present, source, padded))
+        needs[0] = v.joined(items.needs, (present,))
+    else:
+        star, after = loose[0], len(pattern) - loose[0] - 1
+        start, stop = build.integer(star), build.integer(-after) if after else length
+        exprs = draft.unpack(names[:star], build.part(source, build.integer(0), start))
+        exprs.append(draft.let(names[star], build.part(source, start, stop)))
+        exprs += draft.unpack(names[star + 1 :], build.part(source, stop, length))
+
+    fixed = []
+    for node, expr, need in zip(nodes, exprs, needs, strict=True):
+        if isinstance(expr, ir.Var) and expr.name not in before:
+            draft.silencing.narrow(expr)
+        if isinstance(node, m.Name) and node.id not in scope.names:
+            scope.bind(node, Term(expr, need))
+        else:
+            fixed.append((node, Term(expr, need)))
+    return fixed

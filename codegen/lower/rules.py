@@ -1,0 +1,270 @@
+"""Lowers rules to checks, and words their messages from their own expressions."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import Location, fault
+from . import build, comparisons, expressions, wording
+from . import values as v
+from .draft import check_size
+from .scope import Scope
+from .silencing import Path
+
+Message = list[str | ir.Expr]
+_ALLOWED = {
+    "in": "allowed",
+    "not in": "must not be in",
+    "==": "must be",
+    "!=": "must not be",
+    "<": "must be below",
+    "<=": "allowed at most",
+    ">": "must be above",
+    ">=": "must be at least",
+}
+_MAX_TABLE_TEXT = 200
+
+
+def lower_rule(node: m.Rule, scope: Scope) -> None:
+    provenance = scope.provenance.annotated(node.annotations, scope.namespace)
+    scope = scope.but(provenance=provenance, absent_holds=True)
+    clauses: list[ir.Clause] = []
+    requirements: list[ir.Requirement] = []
+    if not node.clauses:
+        outcome = ir.Const(None, "bool") if node.kind == "silent" else ir.FALSE
+        clauses.append(ir.Clause(outcome, (node.why,)))
+        requirements.append(ir.Requirement(node.why))
+    for *subjects, condition in node.clauses:
+        with scope.draft.recovering():
+            for part in [condition] if subjects else _conjuncts(condition):
+                requirement, lowered = _clause(subjects, _as_range(part), scope)
+                requirements.append(requirement)
+                clauses += lowered
+    add_rule(node.kind, node.name.id, clauses, requirements, node.at, scope)
+
+
+def add_rule(
+    kind: str,
+    name: str,
+    clauses: Sequence[ir.Clause],
+    requirements: Sequence[ir.Requirement],
+    at: Location,
+    scope: Scope,
+    guards: set[Path] | None = None,
+) -> None:
+    """`guards` is what a `valid` rule vouches for, if not everything that it reads."""
+    draft, provenance = scope.draft, scope.provenance
+    path, dot, prefix = scope.rule_prefix.rpartition(".")
+    name = f"{path}{dot}{'valid.' * (kind == 'valid')}{prefix}{name}"
+    if name in draft.rules or name == "valid.outputs":
+        first = f" at {draft.rules[name].at}" if name in draft.rules else ""
+        raise fault(at, f"there is already a rule {name!r}{first}")
+    reads = draft.silencing.reads(*(clause.condition for clause in clauses))
+    context = draft.silencing.reads(*(condition.expr for condition in scope.conditions))
+    guarded = [_in_context(clause, kind, scope) for clause in clauses]
+    guarded = [clause for clause in guarded if clause.condition != ir.TRUE]
+    if any(condition.expr == ir.FALSE for condition in scope.conditions):
+        guarded = []
+    for clause in guarded:
+        check_size(clause.condition, at)
+    if not guarded and (scope.callers or guards is not None):
+        return  # Written for callers in general, it can't apply to this one.
+    draft.rules[name] = ir.Rule(
+        id=f"{draft.prefix}.{name}",
+        name=name,
+        kind=cast(Any, kind),
+        basis=provenance.basis,
+        source=provenance.source,
+        requirements=tuple(requirements),
+        conditions=tuple(condition.text for condition in scope.conditions),
+        at=at,
+        reason=provenance.reason,
+        page=provenance.page,
+        hint=provenance.hint,
+        silenced_by=draft.silencing.silencers(reads | context),
+        via=scope.frame.via,
+    )
+    if guarded:
+        draft.body.append(ir.Check(name, tuple(guarded)))
+        if kind == "valid":
+            draft.silencing.guard(name, reads if guards is None else guards)
+
+
+def _in_context(clause: ir.Clause, kind: str, scope: Scope) -> ir.Clause:
+    """With the enclosing conditions: in its message, and in itself if no When has them."""
+    unsure = [
+        part
+        for condition in scope.conditions
+        for part in build.parts("and", condition.expr)
+        if scope.draft.uncertain(part)
+    ]
+    message: Message = list(clause.message)
+    if scope.frame.via:
+        message.insert(
+            0, f"as {scope.frame.via} ({scope.rule_prefix.rpartition('.')[0]}): "
+        )
+    shown = [c for c in scope.conditions if c.expr != ir.TRUE]
+    if shown and kind in ("valid", "require"):
+        message.append(f" when {' and '.join(condition.text for condition in shown)}")
+    mentioned = dict(mention for condition in shown for mention in condition.mentions)
+    message += _where((t, e) for t, e in mentioned.items() if e not in clause.message)
+    condition = build.any_of([*map(build.negate, unsure), clause.condition])
+    return replace(clause, condition=condition, message=_merged(message))
+
+
+def _merged(message: Message) -> tuple[str | ir.Expr, ...]:
+    merged: Message = []
+    for part in message:
+        if merged and isinstance(part, str) and isinstance(merged[-1], str):
+            part = f"{merged.pop()}{part}"
+        merged.append(part)
+    return tuple(merged)
+
+
+def _where(mentions: Iterable[tuple[str, ir.Expr]]) -> Message:
+    message: Message = []
+    for text, value in mentions:
+        message += [f"{', ' if message else ' ('}{text} is ", value]
+    return [*message, ")"] if message else []
+
+
+def _conjuncts(node: m.Expr) -> Iterator[m.Expr]:
+    if isinstance(node, m.Binary) and node.op == "and":
+        yield from _conjuncts(node.left)
+        yield from _conjuncts(node.right)
+    else:
+        yield node
+
+
+def _as_range(node: m.Expr) -> m.Expr:
+    """`1 <= KH <= 31` as `KH in 1..31`, which has the better message."""
+    match node:
+        case m.Compare(operands=(low, subject, high), relations=("<=", "<=")):
+            span = m.Binary(at=low.at, op="..", left=low, right=high)
+            return m.Compare(at=node.at, operands=(subject, span), relations=("in",))
+    return node
+
+
+def _clause(
+    others: list[m.Expr], node: m.Expr, scope: Scope
+) -> tuple[ir.Requirement, list[ir.Clause]]:
+    if not isinstance(node, m.Compare) or len(node.relations) > 1:
+        if others and isinstance(node, m.KindTest):
+            tests = [
+                node.model_copy(update={"operand": n}) for n in (*others, node.operand)
+            ]
+            text = ", ".join(
+                [*(wording.side(n, scope) for n in others), wording.text(node, scope)]
+            )
+            return ir.Requirement(text), [_general(test, scope) for test in tests]
+        if others:
+            raise fault(
+                node.at,
+                "several subjects take one comparison; separate clauses with `;`",
+            )
+        clause = _general(node, scope)
+        return ir.Requirement(wording.text(node, scope)), [clause]
+
+    (last, limit), (relation,) = node.operands, node.relations
+    subjects = [*others, last]
+    clauses, each = [], False
+    allowed = expressions.evaluate(limit, scope)
+    for subject in subjects:
+        single = node.model_copy(
+            update={"operands": (subject, limit), "at": subject.at}
+        )
+        clause, by_entry = _comparison(single, allowed, scope)
+        clauses.append(clause)
+        each |= by_entry
+    names = ", ".join(wording.side(subject, scope) for subject in subjects)
+    requirement = ir.Requirement(
+        f"{names} {relation} {wording.side(limit, scope)}",
+        tuple(wording.labelled(subject, scope) for subject in subjects),
+        relation,
+        wording.side(limit, scope),
+        each,
+    )
+    row = expressions.evaluate(last, scope)
+    if isinstance(row, v.Row) and isinstance(allowed, v.Members) and not others:
+        rows = tuple(item.texts for item in allowed.items if isinstance(item, v.Row))
+        requirement = replace(requirement, subjects=row.texts, rows=rows)
+    return requirement, clauses
+
+
+def _general(node: m.Expr, scope: Scope) -> ir.Clause:
+    condition = expressions.condition(node, scope)
+    where = _where(wording.mentions([node], scope))
+    return ir.Clause(condition, (f"needs {wording.text(node, scope)}", *where))
+
+
+def _comparison(
+    node: m.Compare, allowed: v.Value, scope: Scope
+) -> tuple[ir.Clause, bool]:
+    """The clause, and whether it limits a list entry by entry."""
+    (subject, limit), (relation,) = node.operands, node.relations
+    if isinstance(subject, m.Literal):
+        return _general(node, scope), False
+    condition = expressions.condition(node, scope)
+    value = expressions.evaluate(subject, scope)
+    if isinstance(value, v.Row):
+        return ir.Clause(condition, tuple(_combination(value, node, scope))), False
+    actual = comparisons.operand(value, allowed, subject.at).expr
+    each = actual.type in ("ints", "reals") and not comparisons.is_whole_list(
+        allowed, relation
+    )
+    limit_text = wording.side(limit, scope)
+    if (
+        isinstance(allowed, v.Members)
+        and relation == "in"
+        and limit_text.count("{") == 1
+    ):
+        limit_text = limit_text.removeprefix("{").removesuffix("}")
+    message: Message = [f"{wording.labelled(subject, scope)} is ", actual]
+    message.append(f"; {_ALLOWED[relation]} {limit_text}{' for each entry' * each}")
+    if (
+        isinstance(allowed, v.Term)
+        and v.constant(allowed) is None
+        and not allowed.needs
+    ):
+        if not scope.draft.uncertain(getattr(allowed.expr, "condition", ir.TRUE)):
+            message += [", which is ", allowed.expr]
+    mentions = wording.mentions([subject, limit], scope)
+    message += _where((text, expr) for text, expr in mentions if expr not in message)
+    low, high = _bounds(relation, allowed)
+    return (
+        ir.Clause(condition, tuple(message), wording.text(subject, scope), low, high),
+        each,
+    )
+
+
+def _combination(row: v.Row, node: m.Compare, scope: Scope) -> Message:
+    message: Message = []
+    for text, cell in zip(row.texts, row.cells, strict=True):
+        shown = next(iter(v.options_of(cell).values()))
+        part = shown.expr if isinstance(shown, v.Term) else v.presence(shown)
+        message += [f"{', ' if message else ''}{text} is ", part]
+    table = wording.text(node.operands[1], scope)
+    if node.relations[0] == "in" and len(table) <= _MAX_TABLE_TEXT:
+        return [*message, f"; allowed together {table}"]
+    return [*message, "; this combination is not allowed"]
+
+
+def _bounds(relation: str, allowed: v.Value) -> tuple[int | None, int | None]:
+    def whole(value: v.Value) -> int | None:
+        number = v.constant(value)
+        return number if type(number) is int else None
+
+    if isinstance(allowed, v.Span) and relation == "in":
+        return whole(allowed.low), whole(allowed.high)
+    if (n := whole(allowed)) is None:
+        return None, None
+    bounds = {
+        "==": (n, n),
+        "<=": (None, n),
+        "<": (None, n - 1),
+        ">=": (n, None),
+        ">": (n + 1, None),
+    }
+    return bounds.get(relation, (None, None))

@@ -1,0 +1,181 @@
+"""Lowers a block's statements."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from .. import ir
+from .. import model as m
+from ..diagnostics import SpecError, fault
+from ..resolve import unknown
+from . import build, delegation, expressions, interface, wording
+from . import values as v
+from .functions import pass_arguments
+from .outputs import lower_returns
+from .rules import lower_rule
+from .scope import Condition, Scope
+
+
+def lower_block(block: m.Block, scope: Scope) -> None:
+    for statement in block:
+        with scope.draft.recovering():
+            try:
+                _lower(statement, scope)
+            except SpecError:
+                abandon(_names_bound(statement), scope)
+                raise
+
+
+def abandon(names: list[m.Name], scope: Scope) -> None:
+    """Marks names whose definition is faulty, so that their uses raise no more."""
+    for name in names:
+        if name.id not in scope.names:
+            scope.bind(name, None)
+
+
+def _names_bound(statement: m.Statement) -> list[m.Name]:
+    if isinstance(statement, m.Let | m.Fact | m.Returns):
+        return [statement.name]
+    return list(statement.names) if isinstance(statement, m.Unpack) else []
+
+
+def _lower(node: m.Statement, scope: Scope) -> None:
+    match node:
+        case m.Rule():
+            if node.kind != "valid" and not scope.in_limits:
+                raise fault(
+                    node.at,
+                    f"`{node.kind}` belongs in `limits`; an operator states only what is `valid`",
+                )
+            lower_rule(node, scope)
+        case m.Let():
+            _let(node, scope)
+        case m.Unpack():
+            _unpack(node, scope)
+        case m.Label():
+            _label(node, scope)
+        case m.Fact():
+            _fact(node, scope)
+        case m.Note():
+            scope.draft.notes.append(node.text)
+        case m.When():
+            _when(node, scope)
+        case m.Use():
+            _use(node, scope)
+        case m.Apply():
+            delegation.lower_apply(node, scope)
+        case m.Returns():
+            lower_returns(node, scope)
+        case _ if not scope.frame.via:
+            interface.lower_interface(node, scope)
+
+
+def _define(name: str, text: str, scope: Scope) -> None:
+    definition = ir.Definition(name, scope.names[name].label, text)
+    scope.draft.definitions[name, text] = definition
+
+
+def _let(node: m.Let, scope: Scope) -> None:
+    value = expressions.evaluate(node.value, scope)
+    text = wording.text(node.value, scope)
+    if isinstance(value, v.Term) and value.expr.type not in ("tensors", "subscripts"):
+        value = replace(value, expr=scope.draft.let(node.name.id, value.expr))
+    if isinstance(value, v.Span | v.Members):
+        scope.bind(node.name, value, wording.operand(node.value, scope))
+    elif node.name.id != "_":
+        scope.bind(node.name, value, label=node.label)
+        _define(node.name.id, text, scope)
+
+
+def _unpack(node: m.Unpack, scope: Scope) -> None:
+    items = expressions.evaluate_as(node.value, scope, "ints", "reals")
+    names = [name.id for name in node.names]
+    count = build.known(build.length(items.expr))
+    if count not in (None, len(names)) and not scope.callers:
+        raise fault(node.at, f"this list has {count} entries, for {len(names)} names")
+    text = wording.text(node.value, scope)
+    entries = scope.draft.unpack(
+        ["entry" if n == "_" else n for n in names], items.expr
+    )
+    for name, entry in zip(node.names, entries, strict=True):
+        scope.bind(name, v.Term(entry, items.needs))
+    joined = f"[{', '.join(names)}]"
+    scope.draft.definitions[joined, text] = ir.Definition(joined, "", text)
+
+
+def _label(node: m.Label, scope: Scope) -> None:
+    definitions = scope.draft.definitions
+    for name, label in node.labels:
+        if name.id not in scope.names:
+            raise unknown("name", name, scope.names)
+        scope.names[name.id] = replace(scope.names[name.id], label=label)
+        text = next(
+            (text for known, text in reversed(definitions) if known == name.id), ""
+        )
+        if not scope.callers:
+            _define(name.id, text, scope)
+
+
+def _fact(node: m.Fact, scope: Scope) -> None:
+    name = node.name.id
+    if node.kind.id not in ("bool", "int"):
+        raise fault(node.kind.at, "a fact is a `bool` or an `int`")
+    kind = expressions.KINDS[node.kind.id]
+    if name in scope.frame.facts:
+        scope.bind(node.name, v.term(scope.frame.facts[name], node.at, kind))
+        return
+    if (
+        scope.draft.facts.setdefault(name, ir.FactInfo(name, kind, node.meaning)).type
+        != kind
+    ):
+        raise fault(node.at, f"the fact {name!r} has another kind elsewhere")
+    scope.bind(node.name, v.Term(ir.Fact(name, kind)))
+
+
+def _when(node: m.When, scope: Scope) -> None:
+    try:
+        truth = expressions.test(node.condition, scope)
+        mentions = wording.mentions([node.condition], scope)
+        opposite = m.Unary(at=node.at, op="not", operand=node.condition)
+        branches = [
+            (
+                node.body,
+                Condition(truth, wording.conjunct(node.condition, scope), mentions),
+            ),
+            (
+                node.otherwise,
+                Condition(build.negate(truth), wording.text(opposite, scope), mentions),
+            ),
+        ]
+    except SpecError as error:  # The bodies may hold faults of their own.
+        scope.draft.faults += error.diagnostics
+        unsure = Condition(ir.Const(None, "bool"), "", ())
+        branches = [(node.body, unsure), (node.otherwise, unsure)]
+    for body, condition in branches:
+        inner = scope.assuming(condition.expr).nested(
+            conditions=(*scope.conditions, condition)
+        )
+        if body and not scope.frame.via:
+            applies = build.all_of(c.expr for c in inner.conditions)
+            scope.draft.branches.append(
+                ir.Branch("when", condition.text, applies, node.at)
+            )
+        parts = build.parts("and", condition.expr)
+        with scope.draft.block(
+            build.all_of(p for p in parts if not scope.draft.uncertain(p))
+        ):
+            lower_block(body, inner)
+
+
+def _use(node: m.Use, scope: Scope) -> None:
+    group, home = scope.namespace.get(m.Group, node.call.function)
+    inner = scope.inside(group, home, node.call.function).but(
+        provenance=scope.provenance.annotated(node.annotations, scope.namespace),
+        rule_prefix=scope.rule_prefix + (f"{node.prefix.id}_" if node.prefix else ""),
+    )
+    pass_arguments(node.call, group, scope, inner)
+    first_output = len(scope.frame.outputs)
+    lower_block(group.body, inner)
+    for name in scope.frame.outputs[first_output:]:
+        if name in inner.names:
+            scope.names[name] = inner.names[name]

@@ -1,0 +1,250 @@
+"""What an expression means while it is being lowered.
+
+Only a Term is left at run time. A value's `needs` are the conditions under which it is
+present; they are never unknown.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .. import ir
+from ..diagnostics import Location, SpecError, fault
+from . import build
+
+Needs = tuple[ir.Expr, ...]
+NEVER: Needs = (ir.FALSE,)
+UNKNOWN = ir.Const(None, "int")
+PLAIN_FORMAT = ir.Const("ND", "text")
+
+
+@dataclass(frozen=True)
+class Term:
+    expr: ir.Expr
+    needs: Needs = ()
+
+
+@dataclass(frozen=True)
+class TensorValue:
+    shape: Term | None
+    dtype: Term
+    format: Term
+    low: ir.Expr = UNKNOWN
+    high: ir.Expr = UNKNOWN
+    needs: Needs = ()
+
+    @classmethod
+    def of(cls, tensor: ir.Expr, needs: Needs = ()) -> TensorValue:
+        return cls(
+            Term(ir.Field(tensor, "shape", "ints")),
+            Term(ir.Field(tensor, "dtype", "dtype")),
+            Term(ir.Field(tensor, "format", "text")),
+            ir.Field(tensor, "min", "int"),
+            ir.Field(tensor, "max", "int"),
+            needs,
+        )
+
+
+Single = Term | TensorValue
+
+
+@dataclass(frozen=True)
+class Choice:
+    """An argument of several kinds, of which at most one is present. None has none."""
+
+    options: dict[ir.Type, Single]
+
+
+@dataclass(frozen=True)
+class Span:
+    low: Term
+    high: Term
+
+
+@dataclass(frozen=True)
+class Members:
+    items: tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Row:
+    cells: tuple[Value, ...]
+    texts: tuple[str, ...]
+    at: Location = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Anything:
+    """`_` in a table."""
+
+
+@dataclass(frozen=True)
+class Either:
+    """An `if` between sets or ranges."""
+
+    condition: ir.Expr
+    then: Value
+    otherwise: Value
+
+
+Value = Term | TensorValue | Choice | Span | Members | Row | Anything | Either
+
+_TYPE_WORDS: dict[str, str] = {
+    "bool": "a condition",
+    "int": "an integer",
+    "real": "a real number",
+    "text": "text",
+    "dtype": "a dtype",
+    "tensor": "a tensor",
+    "ints": "a list of integers",
+    "reals": "a list of real numbers",
+    "tensors": "a list of tensors",
+    "subscripts": "subscripts",
+}
+_VALUE_WORDS = {
+    Span: "a range",
+    Members: "a set",
+    Row: "a row",
+    Anything: "`_`",
+    Either: "a set",
+}
+_PREFERRED: tuple[ir.Type, ...] = (
+    "ints", "reals", "int", "real", "tensor", "tensors", "dtype", "text", "bool",
+)  # fmt: skip
+
+
+def type_of(value: Single) -> ir.Type:
+    return value.expr.type if isinstance(value, Term) else "tensor"
+
+
+def options_of(value: Value) -> dict[ir.Type, Single]:
+    if isinstance(value, Choice):
+        return value.options
+    return {type_of(value): value} if isinstance(value, Single) else {}
+
+
+def describe(value: Value) -> str:
+    words = " or ".join(_TYPE_WORDS[kind] for kind in options_of(value))
+    return words or _VALUE_WORDS.get(type(value), "`none`")
+
+
+def mismatch(at: Location, value: Value, *wanted: ir.Type) -> SpecError:
+    expected = " or ".join(_TYPE_WORDS[kind] for kind in wanted)
+    return fault(at, f"expected {expected}, but this is {describe(value)}")
+
+
+def joined(*needs: Needs) -> Needs:
+    return needs_of(build.all_of(need for some in needs for need in some))
+
+
+def needs_of(condition: ir.Expr) -> Needs:
+    return () if condition == ir.TRUE else build.parts("and", condition)
+
+
+def presence(value: Value) -> ir.Expr:
+    return build.any_of(build.all_of(o.needs) for o in options_of(value).values())
+
+
+def needing(value: Single, needs: Needs) -> Any:
+    """The value, present only if these hold too."""
+    return replace(value, needs=joined(needs, value.needs)) if needs else value
+
+
+def absent(kind: ir.Type) -> Single:
+    if kind != "tensor":
+        return Term(build.zero(kind), NEVER)
+    shape, dtype = Term(build.zero("ints")), Term(build.zero("dtype"))
+    return TensorValue(shape, dtype, Term(PLAIN_FORMAT), needs=NEVER)
+
+
+def from_ir(expr: ir.Expr, needs: Needs = ()) -> Single:
+    return TensorValue.of(expr, needs) if expr.type == "tensor" else Term(expr, needs)
+
+
+def as_kind(value: Value, kind: ir.Type) -> Single | None:
+    """The value as this kind, if it can be one. Beside a list, a number is a list."""
+    options = options_of(value)
+    if isinstance(value, Choice) and not options:
+        return absent(kind)
+    found = options.get(kind)
+    number = options.get(ir.ENTRY_TYPE.get(kind, kind))
+    if (
+        kind in ("ints", "reals")
+        and isinstance(found, Term)
+        and isinstance(number, Term)
+    ):
+        given = build.all_of(number.needs)
+        items = build.choose(given, ir.ListOf((number.expr,), kind), found.expr)
+        return Term(items, needs_of(build.any_of([given, build.all_of(found.needs)])))
+    whole = options.get("ints")
+    if kind == "reals" and not found and isinstance(whole, Term):
+        items = whole.expr
+        if isinstance(items, ir.ListOf) and None not in map(build.known, items.items):
+            return Term(ir.ListOf(items.items, "reals"), whole.needs)
+    return found or (options.get("int") if kind == "real" else None)
+
+
+def term(value: Value, at: Location, *kinds: ir.Type) -> Term:
+    for kind in kinds:
+        if isinstance(found := as_kind(value, kind), Term):
+            return found
+    raise mismatch(at, value, *kinds)
+
+
+def tensor(value: Value, at: Location) -> TensorValue:
+    if isinstance(found := as_kind(value, "tensor"), TensorValue):
+        return found
+    raise mismatch(at, value, "tensor")
+
+
+def alike(left: Value, right: Value, at: Location) -> tuple[Single, Single]:
+    """Both values as one kind."""
+    present = {*options_of(left), *options_of(right)}
+    for kind in _PREFERRED:
+        if (
+            kind in present
+            and (a := as_kind(left, kind))
+            and (b := as_kind(right, kind))
+        ):
+            return a, b
+    raise fault(at, f"{describe(left)} and {describe(right)} don't go together")
+
+
+def select(condition: ir.Expr, then: Single, otherwise: Single) -> Any:
+    """One of two values of one kind. The condition is never unknown."""
+    present = build.choose(condition, presence(then), presence(otherwise))
+    if NEVER in (then.needs, otherwise.needs):
+        kept = otherwise if then.needs == NEVER else then
+        return replace(kept, needs=needs_of(present))
+    if isinstance(then, Term) and isinstance(otherwise, Term):
+        return Term(
+            build.choose(condition, then.expr, otherwise.expr), needs_of(present)
+        )
+    assert isinstance(then, TensorValue) and isinstance(otherwise, TensorValue)
+    return TensorValue(
+        then.shape
+        and otherwise.shape
+        and select(condition, then.shape, otherwise.shape),
+        select(condition, then.dtype, otherwise.dtype),
+        select(condition, then.format, otherwise.format),
+        build.choose(condition, then.low, otherwise.low),
+        build.choose(condition, then.high, otherwise.high),
+        needs_of(present),
+    )
+
+
+def fallback(first: Single, second: Single) -> Any:
+    given = presence(first)
+    chosen = select(given, replace(first, needs=()), replace(second, needs=()))
+    return replace(chosen, needs=needs_of(build.any_of([given, presence(second)])))
+
+
+def constant(value: Value) -> Any:
+    """A constant as Python has it, lists as tuples; None if it is not one."""
+    if not isinstance(value, Term) or value.needs:
+        return None
+    if isinstance(value.expr, ir.ListOf):
+        entries = tuple(map(build.known, value.expr.items))
+        return None if None in entries else entries
+    return build.known(value.expr)
