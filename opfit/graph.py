@@ -66,6 +66,8 @@ class Node:
     facts: dict[str, Any] = field(default_factory=dict)
     """What the reader knows. Judging adds what the dataflow shows."""
     ruling: Ruling | None = None
+    decomposed: bool = False
+    """Its inner calls are nodes too, so rules that it takes from them aren't repeated."""
 
     @property
     def inputs(self) -> list[Value]:
@@ -105,6 +107,8 @@ def values_in(argument: Any) -> Iterator[Value]:
     elif isinstance(argument, list | tuple):
         for entry in argument:
             yield from values_in(entry)
+    elif isinstance(argument, slice):
+        yield from values_in((argument.start, argument.stop, argument.step))
     elif isinstance(argument, Mapping):
         for entry in argument.values():
             yield from values_in(entry)

@@ -115,6 +115,8 @@ class _Judge:
         broken = result.verdict == "unsupported"
         advice = advise(node, call, self._validator) if broken else ()
         for found in result.findings:
+            if node.decomposed and _is_applied(operator, found.rule):
+                continue
             layer.findings.append(
                 replace(
                     self._own_finding(node, found.verdict, found.message),
@@ -141,6 +143,12 @@ class _Judge:
             built_at=node.built_at,
             called_at=node.called_at,
         )
+
+
+def _is_applied(operator: "Operator", rule_id: str) -> bool:
+    """Whether the spec takes this rule from another operator."""
+    name = rule_id.removeprefix(f"{operator.target}.{operator.name}.")
+    return "." in name.removeprefix("valid.")
 
 
 def _reason(operator: "Operator", rule_id: str) -> str:

@@ -96,8 +96,8 @@ def splitting(
                 for part in dict.fromkeys(parts)
             ]
             if joined_along is None:
-                joining = "add the results"
-                joining += ", with the bias in one" * bool(breach.call.args.get("bias"))
+                biased = breach.call.args.get("bias") or "mat1" in axes
+                joining = "add the results" + ", with the bias in one" * bool(biased)
                 calls.append(breach.sum_of_parts())
             else:
                 joining = "concatenate the results"

@@ -77,20 +77,24 @@ def _shards(breach: Breach) -> Iterator[Candidate]:
         yield advice, [*lookups, masking, breach.sum_of_parts()]
 
 
-_MATRIX_PRODUCT = (
-    _of_matrices(splitting("rows", {"input": -2}, joined_along=-2)),
-    _of_matrices(splitting("columns", {"other": -1}, joined_along=-1)),
-    _of_matrices(splitting("inner terms", {"input": -1, "other": -2})),
-)
+def _for_product(left: str, right: str) -> tuple[Rewrite, ...]:
+    return (
+        _of_matrices(splitting("rows", {left: -2}, joined_along=-2)),
+        _of_matrices(splitting("columns", {right: -1}, joined_along=-1)),
+        _of_matrices(splitting("inner terms", {left: -1, right: -2})),
+    )
+
+
 REWRITES: dict[str, tuple[Rewrite, ...]] = {
     "linear": (
         _as_convolution,
         splitting("inputs", {"weight": -1, "input": -1}),
         splitting("outputs", {"weight": -2, "bias": -1}, joined_along=-1),
     ),
-    "matmul": _MATRIX_PRODUCT,
-    "bmm": _MATRIX_PRODUCT,
-    "mm": _MATRIX_PRODUCT,
+    "matmul": _for_product("input", "other"),
+    "bmm": _for_product("input", "mat2"),
+    "mm": _for_product("input", "mat2"),
+    "addmm": (splitting("inner terms", {"mat1": -1, "mat2": -2}),),
     "scaleddotproductattention": (_query_blocks,),
     "embedding": (_shards,),
 }

@@ -1,0 +1,76 @@
+"""Runs a model in eval mode, and hands it back as it was."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy, deepcopy
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
+
+from .dataflow import storage_of
+
+
+class Backup:
+    """Weights are copied only if the run is about to write to them."""
+
+    def __init__(self, model: nn.Module) -> None:
+        self._containers: list[tuple[Any, Any]] = []
+        held = []
+        for module in model.modules():
+            self._containers.append((vars(module), dict(vars(module))))
+            for attribute in vars(module).values():
+                # Children, hooks and buffers live in these, and so do caches.
+                if isinstance(attribute, dict | list | set):
+                    self._containers.append((attribute, copy(attribute)))
+                elif isinstance(attribute, Tensor):
+                    held.append(attribute)
+        held += [t for t in (*model.parameters(), *model.buffers()) if not is_lazy(t)]
+        self._data = [(tensor, tensor.data) for tensor in held]
+        self._unsaved = {storage_of(tensor) for tensor in held}
+        self._saved: list[tuple[Any, Any]] = []
+
+    def before_write(self, tensor: Tensor) -> None:
+        storage = storage_of(tensor)
+        if storage is not None and storage in self._unsaved:
+            self._unsaved.remove(storage)
+            self._saved.append((storage, storage.clone()))
+
+    def restore(self) -> None:
+        for storage, saved in self._saved:
+            storage.resize_(saved.nbytes()).copy_(saved)
+        for tensor, data in self._data:
+            if storage_of(tensor) is not storage_of(data):
+                tensor.data = data
+        for container, contents in self._containers:
+            if isinstance(container, list):
+                container[:] = contents
+            elif not _same_entries(container, contents):
+                container.clear()
+                container.update(contents)
+
+
+def _same_entries(now: Any, before: Any) -> bool:
+    if isinstance(now, set):
+        return bool(now == before)
+    return list(now) == list(before) and all(now[key] is before[key] for key in now)
+
+
+def materializable(model: nn.Module) -> nn.Module:
+    """A copy, if the first run would turn its lazy modules into others for good."""
+    tensors = (*model.parameters(), *model.buffers())
+    return deepcopy(model) if any(map(is_lazy, tensors)) else model
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[Backup]:
+    backup = Backup(model)
+    try:
+        # Not `eval()`: an override may do what can't be undone, such as merge weights.
+        for module in model.modules():
+            module.training = False
+        with torch.no_grad():
+            yield backup
+    finally:
+        backup.restore()
