@@ -14,8 +14,18 @@ from typing import Any
 
 import platformdirs
 
+import opfit_spec
+
 _COMPILER = Path(__file__).parent
-_CORE = ("ir.py", "primitives.py", "interpret.py", "uncertainty.py", "runtime")
+_CORE = (
+    "ir.py",
+    "primitives.py",
+    "interpret.py",
+    "uncertainty.py",
+    "runtime",
+    "solver",
+    "lower/build.py",
+)
 
 
 def cache_folder() -> Path:
@@ -32,11 +42,31 @@ def ignore_interrupts() -> None:
 
 
 @cache
-def _code_hash(folder: Path) -> str:
+def compiler_hash() -> str:
+    """Of everything in opfit that generated files depend on, the bundled specs too."""
+    digest = hashlib.sha256(code_hash().encode())
+    for file in sorted(Path(opfit_spec.__file__).parent.rglob("*.op")):
+        digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
+def code_hash() -> str:
     digest = hashlib.sha256(f"{version('black')} {version('z3-solver')}".encode())
-    for root in (folder, *(_COMPILER / name for name in _CORE)):
-        for file in sorted(root.rglob("*.py")) if root.is_dir() else [root]:
+    for file in sorted(Path(__file__).parent.rglob("*")):
+        if file.suffix in (".py", ".j2", ".h"):
             digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
+@cache
+def _work_hash(folder: Path) -> str:
+    digest = hashlib.sha256(f"{version('black')} {version('z3-solver')}".encode())
+    templates = _COMPILER / "templates" / folder.name
+    for root in (folder, templates, *(_COMPILER / name for name in _CORE)):
+        for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+            if file.suffix in (".py", ".j2") and file.is_file():
+                digest.update(file.read_bytes())
     return digest.hexdigest()
 
 
@@ -47,7 +77,7 @@ class Cache:
         self._folder = (folder or cache_folder()) / "work"
 
     def key(self, work: Callable[..., Any], text: str) -> str:
-        code = _code_hash(Path(inspect.getfile(work)).parent)
+        code = _work_hash(Path(inspect.getfile(work)).parent)
         return hashlib.sha256(f"{code} {work.__name__} {text}".encode()).hexdigest()
 
     def get(self, key: str) -> Any:

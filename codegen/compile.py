@@ -1,5 +1,6 @@
 """The front end as a whole: from spec files to lowered targets."""
 
+import keyword
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,10 @@ from .resolve import Namespace, unknown
 from .runtime.dtypes import BITS
 
 BUNDLED = Path(opfit_spec.__file__).resolve().parent
+_PACKAGE_NAMES = {
+    "callerror", "errata", "finding", "get_target", "names", "operator", "readme",
+    "result", "rule", "runtime", "support", "target", "targets", "tensor", "validate",
+}  # fmt: skip
 
 
 @cache
@@ -132,6 +137,9 @@ def _one_of(what: str, name: m.Name, known: list[str]) -> str:
 
 def _check_distinct(targets: list[ir.Target], last: m.Target) -> None:
     """Targets name files and C symbols, where case and `-` against `_` are lost."""
+    identifier = targets[-1].identifier
+    if keyword.iskeyword(identifier) or identifier.lower() in _PACKAGE_NAMES:
+        raise fault(last.at, "this name is taken in generated packages; choose another")
     for other in targets[:-1]:
         if other.identifier.lower() == targets[-1].identifier.lower():
             raise fault(

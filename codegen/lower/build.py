@@ -8,6 +8,7 @@ from ..ir import FALSE, TRUE, Const, Expr, ListOf, Prim
 from ..primitives import PRIMITIVES
 
 _OPPOSITE = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le"}
 _NEUTRAL = {"add": 0, "sub": 0, "mul": 1, "div": 1}
 _ZEROS: dict[ir.Type, Any] = {
     "bool": False,
@@ -82,6 +83,8 @@ def negate(condition: Expr) -> Expr:
             return any_of(map(negate, condition.args))
         case Prim(op="or"):
             return all_of(map(negate, condition.args))
+        case Prim(op, (Const() as bound, subject)) if op in _MIRRORED:
+            return Prim(_MIRRORED[_OPPOSITE[op]], (subject, bound), "bool")
         case Prim(op=op) if op in _OPPOSITE:
             return Prim(_OPPOSITE[op], condition.args, "bool")
         case ir.If():

@@ -30,9 +30,9 @@ KINDS: dict[str, ir.Type] = {
 def evaluate(node: m.Expr, scope: Scope) -> Value:
     scope.draft.step()
     value = _evaluate(node, scope)
-    if isinstance(value, Term) and value.expr.type == "int":
-        if abs(build.known(value.expr) or 0) > MAX_INTEGER:
-            raise fault(node.at, "an integer must fit in 64 bits")
+    number = build.known(value.expr) if isinstance(value, Term) else None
+    if type(number) is int and abs(number) > MAX_INTEGER:
+        raise fault(node.at, "an integer must fit in 64 bits")
     return scope.narrowed(value) if isinstance(value, v.Single) else value
 
 

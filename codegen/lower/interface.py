@@ -110,7 +110,11 @@ def _json(node: m.Expr, scope: Scope) -> Any:
 def _emitted(node: m.Emitted, scope: Scope) -> ir.Emitted:
     value: ir.Expr | None = None
     present: ir.Expr = ir.TRUE
-    if node.value:
+    parameter = scope.draft.parameters.get(getattr(node.value, "id", ""))
+    if node.value and parameter and parameter.types == ("tensor",):
+        value = ir.Argument(parameter.name, "tensor")
+        present = v.presence(expressions.evaluate(node.value, scope))
+    elif node.value:
         kinds: tuple[ir.Type, ...] = (
             "ints",
             "reals",

@@ -88,6 +88,9 @@ def _repeated(number: Term, items: Term, count: int, scope: Scope) -> Term:
         first = ir.ListOf((build.entry(listed, build.integer(0)),) * count, "ints")
         single = build.prim("eq", build.length(listed), build.integer(1))
         listed = build.choose(single, first, listed)
+    if scope.assuming(build.negate(v.presence(number))).remaining(items.needs):
+        zeros = ir.ListOf((build.integer(0),) * count, "ints")
+        listed = build.choose(v.presence(items), listed, zeros)
     spread = Term(ir.ListOf((number.expr,) * count, "ints"), number.needs)
     either: Term = scope.narrowed(v.fallback(spread, Term(listed, items.needs)))
     return either
@@ -98,6 +101,8 @@ def _entries(
 ) -> list[tuple[m.Expr, Term]]:
     """Binds the pattern's new names, and returns the entries that must equal others."""
     draft, source = scope.draft, items.expr
+    if not any(isinstance(p, m.IfPresent) or _binds(p, scope) for p in pattern):
+        return [(m.Items(at=pattern[0].at, items=pattern), items)] if pattern else []
     nodes = [
         p.operand if isinstance(p, m.Starred | m.IfPresent) else p for p in pattern
     ]
@@ -123,8 +128,13 @@ def _entries(
     for node, expr, need in zip(nodes, exprs, needs, strict=True):
         if isinstance(expr, ir.Var) and expr.name not in before:
             draft.silencing.narrow(expr)
-        if isinstance(node, m.Name) and node.id not in scope.names:
+        if isinstance(node, m.Name) and _binds(node, scope):
             scope.bind(node, Term(expr, need))
         else:
             fixed.append((node, Term(expr, need)))
     return fixed
+
+
+def _binds(entry: m.Expr, scope: Scope) -> bool:
+    name = entry.operand if isinstance(entry, m.Starred) else entry
+    return isinstance(name, m.Name) and name.id not in scope.names

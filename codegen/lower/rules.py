@@ -223,13 +223,8 @@ def _comparison(
         limit_text = limit_text.removeprefix("{").removesuffix("}")
     message: Message = [f"{wording.labelled(subject, scope)} is ", actual]
     message.append(f"; {_ALLOWED[relation]} {limit_text}{' for each entry' * each}")
-    if (
-        isinstance(allowed, v.Term)
-        and v.constant(allowed) is None
-        and not allowed.needs
-    ):
-        if not scope.draft.uncertain(getattr(allowed.expr, "condition", ir.TRUE)):
-            message += [", which is ", allowed.expr]
+    if isinstance(allowed, v.Term) and v.constant(allowed) is None:
+        message += [", which is ", allowed.expr]
     mentions = wording.mentions([subject, limit], scope)
     message += _where((text, expr) for text, expr in mentions if expr not in message)
     low, high = _bounds(relation, allowed)

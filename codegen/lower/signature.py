@@ -62,14 +62,12 @@ def receive(
     default = _default(node, scope)
     if default is not None:
         options = _or_else(options, _accepted(default, kinds, at))
-    elif not node.optional and node.default is None:
-        if scope.remaining(v.needs_of(v.presence(v.Choice(options)))):
-            problem = (
-                "is missing"
-                if given is None
-                else "may be absent; test that with `when`"
-            )
-            raise fault(at, f"the argument {node.name.id!r} {problem}")
+    required = not node.optional and node.default is None
+    if required and scope.remaining(v.needs_of(v.presence(v.Choice(options)))):
+        problem = (
+            "is missing" if given is None else "may be absent; test that with `when`"
+        )
+        raise fault(at, f"the argument {node.name.id!r} {problem}")
     _bind(node, {kind: scope.narrowed(o) for kind, o in options.items()}, scope)
 
 

@@ -235,6 +235,8 @@ def select(condition: ir.Expr, then: Single, otherwise: Single) -> Any:
 
 
 def fallback(first: Single, second: Single) -> Any:
+    if NEVER in (first.needs, second.needs):
+        return second if first.needs == NEVER else first
     given = presence(first)
     chosen = select(given, replace(first, needs=()), replace(second, needs=()))
     return replace(chosen, needs=needs_of(build.any_of([given, presence(second)])))

@@ -1,1 +1,47 @@
 """What generated validators are built on. It needs only the standard library."""
+
+from builtins import all, any  # An operator's own name may hide these in its module.
+
+from .arguments import (
+    read_argument,
+    read_facts,
+    read_outputs,
+    requested_dtype,
+    requested_format,
+)
+from .catalog import Fact, Operator, Output, Parameter, Rule, Spelling, Target
+from .dtypes import bits, type_max, type_min
+from .logic import (
+    UNKNOWN,
+    at,
+    both,
+    choose,
+    div,
+    either,
+    every,
+    greatest,
+    indices,
+    lcm,
+    least,
+    mod,
+    negate,
+    product,
+    same,
+    scale,
+    some,
+    total,
+    within,
+)
+from .result import Doubt, Result, Run, conclude, doubt
+from .subscripts import has_tensor, subscript_shape, subscripts_fit
+from .tensor import NO_TENSOR, Tensor
+
+__all__ = [
+    "NO_TENSOR", "UNKNOWN", "Doubt", "Fact", "Operator", "Output", "Parameter",
+    "Result", "Rule", "Run", "Spelling", "Target", "Tensor", "all", "any", "at", "bits",
+    "both", "choose", "conclude", "div", "doubt", "either", "every", "greatest", "has_tensor",
+    "indices", "lcm", "least", "mod", "negate", "product", "read_argument",
+    "read_facts", "read_outputs", "requested_dtype", "requested_format", "same",
+    "scale", "some", "subscript_shape", "subscripts_fit", "total", "type_max",
+    "type_min", "within",
+]  # fmt: skip

@@ -114,6 +114,12 @@ def _read(what: str, kinds: Sequence[str], value: Any) -> Any:
 
 def read_argument(parameter: Parameter, value: Any) -> Any:
     """The argument in the form that rules read: lists as tuples, None as the default."""
+    if type(value) is tuple and "ints" in parameter.kinds and len(value) <= MAX_LIST:
+        for entry in value:  # The common case, several times quicker this way.
+            if type(entry) is not int or entry.bit_length() > 63:
+                break
+        else:
+            return value
     if value is not None:
         return _read(f"argument {parameter.name!r}", parameter.kinds, value)
     if parameter.required:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .arguments import read_argument
 from .catalog import Operator, Spelling, Target
 from .errors import CallError, brief, did_you_mean, unknown_name
 from .result import Finding, Result
@@ -68,4 +69,7 @@ def _keywords(operator: Operator, spelling: Spelling, args: Any) -> dict[str, An
             raise CallError(f"{word!r} and {name!r} are one argument; give it once")
         if value is not None:
             values[name] = value
-    return {p.keyword or p.name: values[p.name] for p in operator.parameters}
+    return {
+        p.keyword or p.name: read_argument(p, values[p.name])
+        for p in operator.parameters
+    }

@@ -44,6 +44,9 @@ class Unknown:
     def __mod__(self, other: object) -> "Unknown":
         return UNKNOWN
 
+    def __neg__(self) -> "Unknown":
+        return UNKNOWN
+
     __le__ = __ge__ = __eq__
     __lt__ = __gt__ = __ne__
     __radd__ = __sub__ = __add__

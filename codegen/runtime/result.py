@@ -9,9 +9,10 @@ from .tensor import Tensor
 
 Verdict = Literal["supported", "unsupported", "undecided", "unlisted"]
 
-Doubt = tuple[str, Any, str]
-"""A clause not known to hold: its rule's name, False or an unknown, and a message."""
-Inferred = tuple[str, tuple[Any, ...] | None, str]
+Doubt = tuple[Any, ...]
+"""A clause not known to hold: its rule's name, False or an unknown, a message, and the
+values for the message's braces."""
+Inferred = tuple[str, Sequence[Any] | None, str]
 """An output's dtype, shape and format."""
 
 MAX_OUTPUTS = 100_000
@@ -70,6 +71,10 @@ class Result:
         return f"Result({self.verdict!r}, findings={self.findings!r})"
 
 
+def doubt(doubts: list[Doubt], *clause: Any) -> None:
+    doubts.append(clause)
+
+
 def conclude(
     operator: Operator,
     doubts: list[Doubt],
@@ -80,20 +85,20 @@ def conclude(
     if not doubts and not requested:
         return Result("supported", [], inferred)
     rules = operator.rules
-    failed = {name for name, truth, _ in doubts if truth is False}
+    failed = {clause[0] for clause in doubts if clause[1] is False}
     if any(rules[name].kind == "valid" for name in failed):
         inferred = []
     else:
         for message in _mismatches(requested, inferred):
-            doubts.append((_OUTPUTS_RULE, False, message))
+            doubts.append((_OUTPUTS_RULE, False, "{}", message))
             failed.add(_OUTPUTS_RULE)
 
     messages: dict[str, list[str]] = {}
-    for name, truth, message in doubts:
+    for name, truth, message, *values in doubts:
         rule = rules[name]
         counts = truth is False if name in failed else rule.kind != "valid"
         if counts and failed.isdisjoint(rule.silenced_by):
-            messages.setdefault(name, []).append(message)
+            messages.setdefault(name, []).append(message.format(*map(show, values)))
 
     verdict: Verdict = "unsupported" if failed else "undecided"
     findings = []

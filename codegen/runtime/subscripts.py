@@ -15,12 +15,12 @@ def has_tensor(subscripts: Sequence[Subscript]) -> bool:
     return any(isinstance(subscript, Tensor) for subscript in subscripts)
 
 
-def subscripts_fit(shape: tuple[Any, ...], subscripts: Sequence[Subscript]) -> Any:
+def subscripts_fit(shape: Sequence[Any], subscripts: Sequence[Subscript]) -> Any:
     return _apply(shape, subscripts)[0]
 
 
 def subscript_shape(
-    shape: tuple[Any, ...], subscripts: Sequence[Subscript]
+    shape: Sequence[Any], subscripts: Sequence[Subscript]
 ) -> tuple[Any, ...]:
     """The result's shape, which is empty if the subscripts are known not to fit."""
     fits, result = _apply(shape, subscripts)
@@ -34,7 +34,7 @@ def _axes_taken(subscript: Subscript) -> int:
 
 
 def _apply(
-    shape: tuple[Any, ...], subscripts: Sequence[Subscript]
+    shape: Sequence[Any], subscripts: Sequence[Subscript]
 ) -> tuple[Any, tuple[Any, ...]]:
     spare = len(shape) - sum(map(_axes_taken, subscripts))
     if spare < 0 or sum(subscript is ... for subscript in subscripts) > 1:

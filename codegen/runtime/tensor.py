@@ -77,13 +77,11 @@ class Tensor:
         self.complete = dtype is not None and shape is not None
 
     @classmethod
-    def inferred(
-        cls, dtype: str, dims: tuple[Any, ...] | None, format: str
-    ) -> "Tensor":
+    def inferred(cls, dtype: str, dims: Sequence[Any] | None, format: str) -> "Tensor":
         """An output. Its sizes are computed, so they may pass any bound on input."""
         tensor = cls(dtype or None, None, format or None)
         if dims is not None:
-            tensor.dims, tensor.shape = dims, public_shape(dims)
+            tensor.dims, tensor.shape = tuple(dims), public_shape(dims)
             tensor.complete = bool(dtype)
         return tensor
 

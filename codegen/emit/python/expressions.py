@@ -1,0 +1,346 @@
+"""IR expressions as Python.
+
+A condition has two forms. `test` is plain Python that is truthy only if the condition
+is known to hold, which is all that a passing call pays for. `value` is exact: True,
+False or unknown.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from ... import ir
+from ...lower import build
+from ...uncertainty import Uncertainty
+from .names import identifier, literal, sequence
+
+_CHOICE, _OR, _AND, _NOT, _COMPARISON, _SUM, _PRODUCT, _SIGNED, _ATOM = range(9)
+_INFIX = {
+    "add": ("+", _SUM), "sub": ("-", _SUM), "mul": ("*", _PRODUCT),
+    "div": ("//", _PRODUCT), "mod": ("%", _PRODUCT),
+    "eq": ("==", _COMPARISON), "ne": ("!=", _COMPARISON), "lt": ("<", _COMPARISON),
+    "le": ("<=", _COMPARISON), "gt": (">", _COMPARISON), "ge": (">=", _COMPARISON),
+}  # fmt: skip
+_FOLDS = {
+    "list": "tuple", "all": "rt.every", "any": "rt.some", "sum": "rt.total",
+    "product": "rt.product", "min": "rt.least", "max": "rt.greatest",
+}  # fmt: skip
+_CLASSES = {
+    "bool": "bool", "int": "int", "real": "(int, float)",
+    "text": "str", "dtype": "str", "tensor": "Tensor",
+}  # fmt: skip
+
+
+class Code(NamedTuple):
+    text: str
+    binding: int = _ATOM
+
+    def within(self, floor: int) -> str:
+        return self.text if self.binding >= floor else f"({self.text})"
+
+
+@dataclass(frozen=True)
+class Translator:
+    """For one place in one program: the conditions around it make guards needless."""
+
+    parameters: dict[str, ir.Parameter]
+    uncertain: Uncertainty
+    holding: frozenset[ir.Expr] = field(default_factory=frozenset)
+
+    @classmethod
+    def of(cls, program: ir.Program) -> Translator:
+        return cls({p.name: p for p in program.parameters}, Uncertainty.of(program))
+
+    def given(self, *conditions: ir.Expr) -> Translator:
+        parts = (part for c in conditions for part in build.parts("and", c))
+        return replace(self, holding=self.holding.union(parts))
+
+    def value(self, expr: ir.Expr) -> str:
+        return self._code(expr, exact=True).text
+
+    def test(self, condition: ir.Expr) -> str:
+        return self._code(condition, exact=False).text
+
+    def fails(self, settled: ir.Expr, unsettled: ir.Expr) -> str:
+        """A test that `settled`, never unknown, is false and `unsettled` not known true."""
+        parts = []
+        if settled != ir.FALSE:
+            parts.append(self._code(build.negate(settled), exact=False))
+        if unsettled not in (ir.FALSE, ir.Const(None, "bool")):
+            inner = self.given(build.negate(settled))._code(unsettled, exact=False)
+            parts.append(Code(f"not {inner.within(_NOT)}", _NOT))
+        return " and ".join(part.within(_AND * (len(parts) > 1)) for part in parts)
+
+    def entries(self, items: ir.Expr, count: int) -> str:
+        """The list if it has this many entries, and else as many zeros."""
+        return self._entries(items, count).text
+
+    def _entries(self, items: ir.Expr, count: int) -> Code:
+        if isinstance(items, ir.If):
+            return self._branches(
+                items, lambda inner, part: inner._entries(part, count)
+            )
+        if self._length(items) == count:
+            return self._code(items)
+        source, wanted = items, count
+        match items:
+            case ir.Prim("concat", (ir.ListOf(head), tail)):
+                source, wanted = tail, count - len(head)
+        fits = f"len({self.value(source)}) == {wanted}"
+        zeros = sequence(["0"] * count)
+        return Code(f"{self._code(items).within(_OR)} if {fits} else {zeros}", _CHOICE)
+
+    def _length(self, items: ir.Expr) -> int | None:
+        if isinstance(items, ir.ListOf):
+            return len(items.items)
+        for condition in self.holding:
+            match condition:
+                case ir.Prim("eq", (ir.Prim("len", (measured,)), ir.Const(count))) if (
+                    measured == items
+                ):
+                    return int(count)
+        return None
+
+    def _kinds(self, name: str) -> set[ir.Type | None]:
+        """Those that the argument can have here; None is its absence."""
+        parameter = self.parameters[name]
+        kinds: set[ir.Type | None] = set(parameter.types)
+        if not parameter.required and parameter.default is None:
+            kinds.add(None)
+        for kind in parameter.types:
+            if ir.Given(name, kind) in self.holding:
+                return {kind}
+            if build.negate(ir.Given(name, kind)) in self.holding:
+                kinds.discard(kind)
+        return kinds
+
+    def _code(self, expr: ir.Expr, exact: bool = True) -> Code:
+        match expr:
+            case ir.Const(None):
+                return Code("rt.UNKNOWN")
+            case ir.Const(value):
+                return Code(
+                    literal(value), _SIGNED if literal(value)[0] == "-" else _ATOM
+                )
+            case ir.Var(name):
+                return Code(identifier(name))
+            case ir.Given():
+                return self._is_given(expr, negated=False)
+            case ir.Argument(name, kind):
+                if self._kinds(name) == {kind}:
+                    return Code(identifier(name))
+                guard = self.test(ir.Given(name, kind))
+                return Code(
+                    f"{identifier(name)} if {guard} else {self._zero(kind)}", _CHOICE
+                )
+            case ir.Fact(name):
+                return Code(f"stated.get({literal(name)}, rt.UNKNOWN)")
+            case ir.Requested(position, part):
+                return Code(
+                    f'rt.requested_{part}(requested, {position}) if requested else ""',
+                    _CHOICE,
+                )
+            case ir.Field(tensor, part):
+                owner = self._code(tensor).within(_ATOM)
+                if part == "format":
+                    return Code(f'{owner}.format or "ND"', _OR)
+                return Code(f"{owner}.{'dims' if part == 'shape' else part}")
+            case ir.ListOf(items):
+                return Code(sequence([self.value(item) for item in items]))
+            case ir.If() if self.uncertain(expr.condition):
+                return self._call("rt.choose", ir.children(expr))
+            case ir.If():
+                return self._branches(
+                    expr, lambda inner, part: inner._code(part, exact)
+                )
+            case ir.Loop():
+                return self._loop(expr, exact)
+        return self._primitive(expr, exact)
+
+    def _zero(self, kind: ir.Type) -> str:
+        return "rt.NO_TENSOR" if kind == "tensor" else self.value(build.zero(kind))
+
+    def _call(self, function: str, args: Sequence[ir.Expr]) -> Code:
+        return Code(f"{function}({', '.join(map(self.value, args))})")
+
+    def _is_given(self, given: ir.Given, negated: bool) -> Code:
+        name, kinds = (
+            identifier(given.parameter),
+            self.parameters[given.parameter].types,
+        )
+        if len(kinds) == 1:
+            return Code(f"{name} is {'not ' * (not negated)}None", _COMPARISON)
+        test = f"isinstance({name}, {_CLASSES.get(given.kind, 'tuple')})"
+        if "bool" in kinds and given.kind in ("int", "real"):
+            test = f"({test} and not isinstance({name}, bool))"
+        return Code(f"not {test}", _NOT) if negated else Code(test)
+
+    def _branches(
+        self, choice: ir.If, write: Callable[[Translator, ir.Expr], Code]
+    ) -> Code:
+        then = write(self.given(choice.condition), choice.then)
+        otherwise = write(self.given(build.negate(choice.condition)), choice.otherwise)
+        condition = self._code(choice.condition, exact=False).within(_OR)
+        return Code(f"{then.within(_OR)} if {condition} else {otherwise.text}", _CHOICE)
+
+    def _loop(self, loop: ir.Loop, exact: bool) -> Code:
+        self.uncertain.enter(loop)
+        function = _FOLDS[loop.fold]
+        if (
+            loop.body == loop.variables[0]
+            and loop.keep == ir.TRUE
+            and len(loop.sources) == 1
+        ):
+            return self._call(function, loop.sources)
+        plain = loop.type == "bool" and not (exact and self.uncertain(loop))
+        body = self.given(loop.keep)._code(loop.body, exact=not plain).text
+        names = ", ".join(identifier(variable.name) for variable in loop.variables)
+        source = self._code(loop.sources[0]).within(_OR)
+        if len(loop.sources) > 1:
+            source = f"zip({', '.join(map(self.value, loop.sources))}, strict=False)"
+        keep = (
+            ""
+            if loop.keep == ir.TRUE
+            else f" if {self._code(loop.keep, False).within(_OR)}"
+        )
+        return Code(
+            f"{f'rt.{loop.fold}' if plain else function}({body} for {names} in {source}{keep})"
+        )
+
+    def _primitive(self, prim: ir.Prim, exact: bool) -> Code:
+        op, args = prim.op, prim.args
+        match op:
+            case "and" | "or":
+                return self._connective(prim, exact)
+            case "not":
+                return self._negation(args[0], exact)
+            case "surely":
+                truth = self._code(args[0], exact=False)
+                return Code(f"bool({truth.text})") if exact else truth
+            case "member":
+                return self._membership(prim, "in")
+            case "div" | "mod" if not build.known(args[1]):
+                if self.uncertain(args[1]):
+                    return self._call(f"rt.{op}", args)
+                divisor = f"({self._code(args[1]).within(_OR)} or 1)"
+                return Code(
+                    f"{self._code(args[0]).within(_PRODUCT)} {_INFIX[op][0]} {divisor}",
+                    _PRODUCT,
+                )
+            case "sub" if build.known(args[0]) == 0:
+                return Code(f"-{self._code(args[1]).within(_ATOM)}", _SIGNED)
+            case "eq" | "ne" if isinstance(args[1], ir.Const) and args[1].type in (
+                "text",
+                "dtype",
+            ):
+                word = self._word(args[0], args[1:])
+                return Code(
+                    f"{word} {_INFIX[op][0]} {self.value(args[1])}", _COMPARISON
+                )
+            case _ if op in _INFIX:
+                symbol, binding = _INFIX[op]
+                left = self._code(args[0]).within(max(binding, _SUM))
+                return Code(
+                    f"{left} {symbol} {self._code(args[1]).within(binding + 1)}",
+                    binding,
+                )
+            case "min" | "max":
+                return self._call(_FOLDS[op], [ir.ListOf(args, "ints")])
+            case "len":
+                return self._call("len", args)
+            case "at":
+                return self._entry(prim)
+            case "slice":
+                start = "" if build.known(args[1]) == 0 else self.value(args[1])
+                stop = "" if args[2] == build.length(args[0]) else self.value(args[2])
+                return Code(f"{self._code(args[0]).within(_ATOM)}[{start}:{stop}]")
+            case "concat":
+                return Code(sequence(self._spread(prim)))
+        return self._call(f"rt.{op}", args)
+
+    def _spread(self, items: ir.Expr) -> list[str]:
+        if isinstance(items, ir.ListOf):
+            return [self.value(item) for item in items.items]
+        if isinstance(items, ir.Prim) and items.op == "concat":
+            return [entry for part in items.args for entry in self._spread(part)]
+        return [f"*{self._code(items).within(_ATOM)}"]
+
+    def _entry(self, prim: ir.Prim) -> Code:
+        items, position = prim.args
+        length, index = self._length(items), build.known(position)
+        if length is not None and index is not None and -length <= index < length:
+            return Code(f"{self._code(items).within(_ATOM)}[{index}]")
+        outside = ", rt.NO_TENSOR" * (prim.type == "tensor")
+        return Code(f"rt.at({self.value(items)}, {self.value(position)}{outside})")
+
+    def _word(self, word: ir.Expr, constants: Sequence[ir.Expr]) -> str:
+        """An argument of another kind equals no word, so it needs no guard."""
+        if isinstance(word, ir.Argument) and all(map(build.known, constants)):
+            return identifier(word.parameter)
+        return self._code(word).within(_SUM)
+
+    def _membership(self, prim: ir.Prim, relation: str) -> Code:
+        words = sequence([self.value(word) for word in prim.args[1:]])
+        return Code(
+            f"{self._word(prim.args[0], prim.args[1:])} {relation} {words}", _COMPARISON
+        )
+
+    def _negation(self, operand: ir.Expr, exact: bool) -> Code:
+        if isinstance(operand, ir.Given):
+            return self._is_given(operand, negated=True)
+        if isinstance(operand, ir.Prim) and operand.op == "member":
+            return self._membership(operand, "not in")
+        if not self.uncertain(operand):
+            return Code(f"not {self._code(operand, exact=False).within(_NOT)}", _NOT)
+        if exact:
+            return self._call("rt.negate", [operand])
+        return Code(f"{self._code(operand).within(_SUM)} is False", _COMPARISON)
+
+    def _connective(self, prim: ir.Prim, exact: bool) -> Code:
+        """Operands that are never unknown go first, and guard the rest."""
+        is_and = prim.op == "and"
+        binding = _AND if is_and else _OR
+        inner = self
+        parts: list[Code] = []
+        unsure: list[Code] = []
+        for group in sorted(_ranges(prim), key=lambda g: any(map(self.uncertain, g))):
+            is_unsure = any(map(self.uncertain, group))
+            if len(group) == 1:
+                code = inner._code(group[0], exact)
+            else:
+                (low, subject), (_, high) = map(ir.children, group)
+                chain = " <= ".join(
+                    inner._code(e).within(_SUM) for e in (low, subject, high)
+                )
+                code = Code(chain, _COMPARISON)
+                if exact and is_unsure:
+                    code = inner._call("rt.within", (subject, low, high))
+            (unsure if exact and is_unsure else parts).append(code)
+            if not is_unsure and len(group) == 1:
+                inner = inner.given(group[0] if is_and else build.negate(group[0]))
+        if len(unsure) > 1:
+            function = "rt.both" if is_and else "rt.either"
+            unsure = [Code(f"{function}({', '.join(code.text for code in unsure)})")]
+        parts += unsure
+        if len(parts) == 1:
+            return parts[0]
+        return Code(
+            f" {prim.op} ".join(part.within(_AND + 1 - is_and) for part in parts),
+            binding,
+        )
+
+
+def _ranges(prim: ir.Prim) -> list[tuple[ir.Expr, ...]]:
+    """The operands, with `a <= x` and `x <= b` of an `and` paired."""
+    groups: list[tuple[ir.Expr, ...]] = []
+    for operand in prim.args:
+        match (groups[-1] if groups else None), operand:
+            case (ir.Prim("le", (_, x)),), ir.Prim("le", (y, _)) if (
+                prim.op == "and" and x == y
+            ):
+                groups[-1] += (operand,)
+            case _:
+                groups.append((operand,))
+    return groups

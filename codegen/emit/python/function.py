@@ -1,0 +1,170 @@
+"""One operator's validator and its catalog entry."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ... import ir
+from ...lower import build
+from ...runtime import catalog
+from ..context import render
+from .expressions import Translator
+from .names import docstring, identifier, literal, sequence
+from .statements import prune, variables_read, write
+
+_ANNOTATIONS = {
+    "tensor": "Tensor", "tensors": "Sequence[Tensor]", "int": "int",
+    "ints": "Sequence[int]", "dims": "Sequence[Any]", "real": "float",
+    "reals": "Sequence[float]", "bool": "bool", "text": "str", "dtype": "str",
+    "subscripts": "Sequence[Any]",
+}  # fmt: skip
+_READY_CLASSES = {"int": "int", "bool": "bool", "text": "str"}
+
+
+def info_name(program: ir.Program) -> str:
+    return f"_{program.name}_info"
+
+
+def format_source(source: str) -> str:
+    import black  # Slow to import, and needless when everything is cached.
+
+    return black.format_str(
+        source, mode=black.Mode(target_versions={black.TargetVersion.PY310})
+    )
+
+
+def operator_source(program: ir.Program) -> str:
+    code = Translator.of(program)
+    parts = [
+        e
+        for o in program.outputs
+        for e in (o.shape, o.dtype, o.format, o.present, o.count)
+    ]
+    body = list(write(prune(program.body, variables_read(parts)), code))
+    inferred = _outputs(program.outputs, code)
+    source = render(
+        "python/operator.py.j2",
+        name=identifier(program.name),
+        info=info_name(program),
+        signature=", ".join(_signature(program.parameters)),
+        docstring=docstring(program.summary or f"Judges a call of {program.name}."),
+        readings=[(identifier(p.name), _not_ready(p)) for p in program.parameters],
+        reads_facts=any("stated.get(" in line for line in (*body, inferred)),
+        body=body,
+        inferred=inferred,
+        entry=_entry(program),
+    )
+    return format_source(source)
+
+
+def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
+    keywords_only = after_default = False
+    for parameter in parameters:
+        if parameter.required and after_default and not keywords_only:
+            keywords_only = True
+            yield "*"
+        after_default |= not parameter.required
+        kinds = [_ANNOTATIONS[kind] for kind in parameter.kinds]
+        kinds += ["None"] * (not parameter.required and parameter.default is None)
+        default = "" if parameter.required else f" = {literal(parameter.default)}"
+        yield f"{identifier(parameter.name)}: {' | '.join(kinds)}{default}"
+    if not keywords_only:
+        yield "*"
+    yield "outputs: Sequence[Tensor] | None = None"
+    yield "facts: Mapping[str, Any] | None = None"
+
+
+def _not_ready(parameter: ir.Parameter) -> str:
+    """A quick test that the argument needs checking; empty where it always does."""
+    name, kinds = identifier(parameter.name), parameter.types
+    tests = []
+    if not parameter.required and parameter.default is None:
+        tests.append(f"{name} is not None")
+    if "tensor" in kinds:
+        tests.append(f"not (isinstance({name}, Tensor) and {name}.complete)")
+    tests += [
+        f"type({name}) is not {_READY_CLASSES[k]}" for k in kinds if k in _READY_CLASSES
+    ][:1]
+    return " and ".join(tests)
+
+
+def _outputs(outputs: tuple[ir.Output, ...], code: Translator) -> str:
+    entries = []
+    for output in outputs:
+        inner = code.given(output.present)
+        shape = inner.value(output.shape) if output.shape else "None"
+        entry = f"({inner.value(output.dtype)}, {shape}, {inner.value(output.format)})"
+        if output.count and output.position:
+            count = code.value(
+                build.choose(output.present, output.count, build.integer(0))
+            )
+            return (
+                f"rt.Run({count}, lambda {identifier(output.position.name)}: {entry})"
+            )
+        if output.present != ir.TRUE:
+            entry = f"*([{entry}] if ({code.test(output.present)}) else [])"
+        entries.append(entry)
+    return f"[{', '.join(entries)}]"
+
+
+def _record(record: Any) -> str:
+    """A named tuple's constructor call, without the fields that have their defaults."""
+    defaults = type(record)._field_defaults
+    arguments = [
+        f"{name}={literal(value)}" if name in defaults else literal(value)
+        for name, value in record._asdict().items()
+        if name not in defaults or literal(value) != literal(defaults[name])
+    ]
+    return f"rt.{type(record).__name__}({', '.join(arguments)})"
+
+
+def _entry(program: ir.Program) -> dict[str, str]:
+    """The arguments of the operator's catalog entry."""
+    parameters = (
+        catalog.Parameter(
+            p.name, p.kinds, p.text, p.required, p.default, p.words, p.deployed,
+            keyword="" if identifier(p.name) == p.name else identifier(p.name),
+        )
+        for p in program.parameters
+    )  # fmt: skip
+    rules = {
+        r.name: catalog.Rule(
+            r.id,
+            r.kind,
+            r.text,
+            r.source,
+            r.basis,
+            r.reason,
+            r.page,
+            r.hint,
+            r.silenced_by,
+        )
+        for r in program.rules
+    }
+    records = {
+        "spellings": (
+            catalog.Spelling(s.name, s.assumed, dict(s.defaults), dict(s.renames))
+            for s in program.spellings
+        ),
+        "parameters": parameters,
+        "outputs": (catalog.Output(o.name, o.deployed) for o in program.outputs),
+        "facts": (catalog.Fact(f.name, f.type, f.meaning) for f in program.facts),
+    }
+    optional = {
+        "summary": program.summary,
+        "basis": "" if program.basis == "documented" else program.basis,
+        "reason": program.reason,
+        "definitions": tuple((d.name, d.label, d.text) for d in program.definitions),
+        "notes": program.notes,
+        "eager": program.eager,
+    }
+    return {
+        "target": literal(program.target),
+        "name": literal(program.name),
+        "check": identifier(program.name),
+        "source": literal(program.source),
+        **{
+            key: sequence([_record(r) for r in group]) for key, group in records.items()
+        },
+        "rules": f"{{{', '.join(f'{literal(n)}: {_record(r)}' for n, r in rules.items())}}}",
+        **{key: literal(value) for key, value in optional.items() if value},
+    }

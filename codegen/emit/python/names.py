@@ -1,0 +1,52 @@
+"""Spec names and constants as Python."""
+
+import json
+import keyword
+from typing import Any
+
+_RESERVED = {
+    *keyword.kwlist,
+    *(
+        "bool",
+        "float",
+        "int",
+        "isinstance",
+        "len",
+        "list",
+        "str",
+        "tuple",
+        "type",
+        "zip",
+    ),
+    *("Any", "FACTS", "Mapping", "Result", "Sequence", "TARGET", "Tensor", "rt"),
+    *("annotations", "doubts", "facts", "outputs", "requested", "stated"),
+}
+
+
+def identifier(name: str) -> str:
+    """Different names stay different, and none hides what generated code uses."""
+    return f"{name}_" if name.rstrip("_") in _RESERVED or name.startswith("_") else name
+
+
+def literal(value: Any) -> str:
+    if isinstance(value, str):
+        return "".join(
+            c if c.isprintable() else ascii(c)[1:-1]
+            for c in json.dumps(value, ensure_ascii=False)
+        )
+    if isinstance(value, tuple):
+        return sequence([literal(entry) for entry in value])
+    if isinstance(value, dict):
+        return (
+            f"{{{', '.join(f'{literal(k)}: {literal(v)}' for k, v in value.items())}}}"
+        )
+    return repr(value)
+
+
+def sequence(entries: list[str]) -> str:
+    """A tuple of these expressions."""
+    return f"({', '.join(entries)}{',' * (len(entries) == 1)})"
+
+
+def docstring(text: str) -> str:
+    return f'""{literal(text)}""'
