@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from rich.console import Console
+
     from opfit_validators import Target
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -28,6 +30,13 @@ class InputError(click.ClickException):
     """The input couldn't be judged."""
 
     exit_code = 2
+
+
+def console() -> "Console":
+    """For standard output. Whatever it is given prints as plain text."""
+    from rich.console import Console
+
+    return Console(markup=False, emoji=False, highlight=False)
 
 
 def exit_status(verdicts: Iterable[str]) -> int:

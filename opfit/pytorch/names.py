@@ -60,8 +60,6 @@ def name_of_class(module_class: type) -> str:
     """Its nearest ancestor in `torch.nn`, if it still runs that one's `forward`."""
     for base in module_class.__mro__:
         if getattr(nn, base.__name__, None) is base:
-            stock = getattr(module_class, "forward") is getattr(
-                base, "forward"
-            )  # noqa: B009
+            stock = module_class.forward is base.forward
             return f"torch.nn.{base.__name__}" if stock else ""
     return ""

@@ -1,0 +1,102 @@
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from opfit_validators import Operator, Rule
+from opfit_validators.runtime.errors import did_you_mean, printable
+
+from .common import (
+    InputError,
+    console,
+    find_target,
+    spec_option,
+    target_option,
+    validators_for,
+)
+
+
+@click.command()
+@click.argument("op")
+@target_option
+@spec_option
+def command(op: str, target: str, spec: Path | None) -> None:
+    """Show the limits of an operator, given by any of its names."""
+    found = find_target(validators_for(spec), target)
+    if op not in found.names:
+        # `Conv2d` surely means `torch.nn.Conv2d`.
+        endings = {name.rpartition(".")[2]: name for name in found.names}
+        if op not in endings:
+            advice = did_you_mean(op, found.names if "." in op else endings)
+            raise InputError(f"{found.name} lists no operator {op!r}{advice}")
+        op = endings[op]
+    terminal = console()
+    for part in _page(found.names[op][0]):
+        terminal.print(part)
+
+
+def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
+    return Padding(Text(printable(text), style), (0, 0, 0, indent), expand=False)
+
+
+def _section(title: str, lines: list[RenderableType]) -> Iterator[RenderableType]:
+    if lines:
+        yield from ("", _line(title, style="bold"), *lines)
+
+
+def _page(operator: Operator) -> Iterator[RenderableType]:
+    yield _line(f"{operator.name} on {operator.target}", style="bold")
+    listed = [s.name for s in operator.spellings if not s.assumed]
+    assumed = [s.name for s in operator.spellings if s.assumed]
+    heading = {
+        "": operator.summary,
+        "Source: ": operator.source,
+        f"{operator.basis.capitalize()}: ": operator.reason,
+        "Names: ": ", ".join(listed),
+        "Assumed names: ": ", ".join(assumed),
+        "In eager mode, use: ": operator.eager,
+    }
+    yield from (_line(label + text) for label, text in heading.items() if text)
+    yield from _section(
+        "Arguments", [_line(f"{p.name}: {p.text}", 2) for p in operator.parameters]
+    )
+    yield from _section(
+        "Facts", [_line(f"{f.name}: {f.meaning}", 2) for f in operator.facts]
+    )
+    limits = [rule for rule in operator.rules.values() if rule.kind != "valid"]
+    described = [line for rule in limits for line in _rule(rule, operator)]
+    yield from _section("Limits", described or [_line("None.", 2)])
+    valid = [rule for rule in operator.rules.values() if rule.kind == "valid"]
+    yield from _section(
+        "A well-formed call", [line for r in valid for line in _rule(r, operator)]
+    )
+    meanings = [
+        _line(
+            f"{name}{f' ({label})' if label else ''}{f' = {text}' if text else ''}", 2
+        )
+        for name, label, text in operator.definitions
+    ]
+    yield from _section("Where", meanings)
+    yield from _section("Not checked", [_line(note, 2) for note in operator.notes])
+
+
+def _rule(rule: Rule, operator: Operator) -> Iterator[RenderableType]:
+    outcome = {"silent": " (undecided)", "refuse": " (unsupported)"}.get(rule.kind, "")
+    yield _line(f"{rule.id}{outcome}", 2, "cyan")
+    yield _line(rule.text, 4)
+    details = {
+        "The source says": rule.page,
+        rule.basis.capitalize(): rule.reason if rule.reason != operator.reason else "",
+        "Source": (
+            rule.source
+            if rule.source != operator.source and rule.kind != "valid"
+            else ""
+        ),
+        "Hint": rule.hint,
+    }
+    yield from (
+        _line(f"{label}: {text}", 4, "dim") for label, text in details.items() if text
+    )
