@@ -20,7 +20,7 @@ from .runtime.dtypes import BITS
 
 BUNDLED = Path(opfit_spec.__file__).resolve().parent
 _PACKAGE_NAMES = {
-    "callerror", "errata", "finding", "get_target", "names", "operator", "readme",
+    "callerror", "compare", "errata", "finding", "get_target", "names", "operator", "readme",
     "result", "rule", "runtime", "support", "target", "targets", "tensor", "validate",
 }  # fmt: skip
 

@@ -7,7 +7,7 @@ so may the entries of a list, but never a list's length, an index, a text or a d
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
@@ -285,7 +285,7 @@ class Rule:
     def text(self) -> str:
         stated = "; ".join(requirement.text for requirement in self.requirements)
         if self.conditions:
-            return f"when {' and '.join(self.conditions)}: {stated}"
+            return f"when {conjunction(self.conditions)}: {stated}"
         return stated
 
 
@@ -377,6 +377,18 @@ class Target:
     @property
     def identifier(self) -> str:
         return self.name.replace("-", "_")
+
+
+def conjunction(conditions: Sequence[str]) -> str:
+    """The texts of nested `when` conditions, as one."""
+    return " and ".join(
+        (
+            f"({text})"
+            if len(conditions) > 1 and (" or " in text or " if " in text)
+            else text
+        )
+        for text in conditions
+    )
 
 
 def children(expr: Expr) -> tuple[Expr, ...]:

@@ -168,6 +168,11 @@ def _inline(node: m.Call, scope: Scope) -> Value:
             Diagnostic(node.at, f"{d.message} (in {function.name.id}, {d.at})")
             for d in error.diagnostics
         ) from None
+    if scope.in_limits and not scope.frame.via:
+        head = f"{function.name.id}({', '.join(p.id for p in function.parameters)})"
+        if not any(name == head for name, _ in scope.draft.definitions):
+            text = wording.text(function.value, inner)
+            scope.draft.definitions[head, text] = ir.Definition(head, "", text)
     if isinstance(value, Term):
         check_size(value.expr, node.at)
     return value

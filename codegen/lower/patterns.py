@@ -60,8 +60,8 @@ def match_pattern(
         truth = build.any_of([build.negate(fits), equal])
         where = (
             ()
-            if isinstance(node, m.Literal)
-            else (f", where {wording.text(node, scope)} is ", wanted.expr)
+            if v.constant(wanted) is not None
+            else (_naming(wording.text(node, scope), written), wanted.expr)
         )
         needs = v.joined(actual.needs, wanted.needs)
         clauses.append(ir.Clause(rule_scope.settle(truth, needs), (*message, *where)))
@@ -69,6 +69,10 @@ def match_pattern(
         f"{subject} matches {written}", (subject,), "matches", written
     )
     return Match(items.expr, clauses, requirement)
+
+
+def _naming(part: str, pattern: str) -> str:
+    return ", which is " if part == pattern else f", where {part} is "
 
 
 def _length_test(

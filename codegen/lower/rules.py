@@ -107,7 +107,7 @@ def _in_context(clause: ir.Clause, kind: str, scope: Scope) -> ir.Clause:
         )
     shown = [c for c in scope.conditions if c.expr != ir.TRUE]
     if shown and kind in ("valid", "require"):
-        message.append(f" when {' and '.join(condition.text for condition in shown)}")
+        message.append(f" when {ir.conjunction([c.text for c in shown])}")
     mentioned = dict(mention for condition in shown for mention in condition.mentions)
     message += _where((t, e) for t, e in mentioned.items() if e not in clause.message)
     condition = build.any_of([*map(build.negate, unsure), clause.condition])

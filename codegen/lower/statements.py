@@ -140,7 +140,7 @@ def _when(node: m.When, scope: Scope) -> None:
         branches = [
             (
                 node.body,
-                Condition(truth, wording.conjunct(node.condition, scope), mentions),
+                Condition(truth, wording.text(node.condition, scope), mentions),
             ),
             (
                 node.otherwise,

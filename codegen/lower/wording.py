@@ -35,11 +35,8 @@ def operand(node: m.Expr, scope: Scope) -> str:
 
 def side(node: m.Expr, scope: Scope) -> str:
     """As one side of a comparison."""
-    return text(node, scope, _COMPARISON + 1)
-
-
-def conjunct(node: m.Expr, scope: Scope) -> str:
-    return text(node, scope, _BINDING["and"])
+    is_fallback = isinstance(node, m.Binary) and node.op == "??"
+    return text(node, scope, _TIGHTEST if is_fallback else _COMPARISON + 1)
 
 
 def label(node: m.Expr, scope: Scope) -> str:
@@ -50,7 +47,9 @@ def label(node: m.Expr, scope: Scope) -> str:
 
 def labelled(node: m.Expr, scope: Scope) -> str:
     words, name = label(node, scope), text(node, scope)
-    return words if words == name.replace("_", " ") else f"{words} {name}".lstrip()
+    if not words or words == name.replace("_", " "):
+        return words or name
+    return f"{words} {name}" if name[0].isupper() else f"{words} ({name})"
 
 
 def of_constant(value: v.Value, node: m.Expr, scope: Scope) -> str:

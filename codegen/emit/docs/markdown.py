@@ -1,0 +1,49 @@
+"""Keeps a spec's text as text in Markdown."""
+
+import re
+from urllib.parse import quote
+
+from ...runtime.errors import printable
+
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=^\d)[.)]")
+
+
+def text(prose: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(prose))
+
+
+def _fence(source: str, shortest: int) -> str:
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", source))])
+
+
+def code(source: str) -> str:
+    fence, space = _fence(source, 1), " " * ("`" in source)
+    return f"{fence}{space}{printable(source)}{space}{fence}"
+
+
+def cell_code(source: str) -> str:
+    """In a table, where even a code span ends at a bare `|`."""
+    return code(source).replace("|", "\\|")
+
+
+def block(lines: list[str], language: str = "text") -> str:
+    source = "\n".join(map(printable, lines))
+    fence = _fence(source, 3)
+    return f"{fence}{language}\n{source}\n{fence}"
+
+
+def link(label: str, path: str, anchor: str = "") -> str:
+    """The label is Markdown already."""
+    return f"[{label}]({quote(path)}{'#' * bool(anchor)}{anchor.lower()})"
+
+
+def comment(lines: list[str]) -> str:
+    return f"<!-- {' '.join(lines).replace('--', '- -')} -->"
+
+
+def series(items: list[str], word: str = "and") -> str:
+    return (
+        f"{', '.join(items[:-1])} {word} {items[-1]}"
+        if len(items) > 1
+        else "".join(items)
+    )

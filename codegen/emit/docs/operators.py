@@ -1,0 +1,96 @@
+"""One operator's section of a page."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ... import ir
+from ..context import render
+from . import markdown as md
+from .examples import Call, example_block
+from .sentences import rule_in_words, table_cell
+
+
+class Departure(NamedTuple):
+    """Why some rules are not simply what the source says."""
+
+    basis: str
+    page: str
+    reason: str
+
+
+def page_of(program: ir.Program) -> str:
+    return f"{program.target}/{program.family}.md"
+
+
+def departures(rules: Sequence[ir.Rule]) -> dict[Departure, list[ir.Rule]]:
+    found: dict[Departure, list[ir.Rule]] = {}
+    for rule in rules:
+        if rule.reason or rule.page:
+            key = Departure(rule.basis, md.text(rule.page), md.text(rule.reason))
+            found.setdefault(key, []).append(rule)
+    return found
+
+
+def operator_section(item: tuple[ir.Program, Sequence[Call]]) -> str:
+    program, vectors = item
+    limits = [rule for rule in program.rules if rule.kind != "valid"]
+    valid = [
+        r for r in program.rules if r.kind == "valid" and r.name != "valid.outputs"
+    ]
+    outputs = ", ".join(output.name for output in program.outputs)
+    signature = [f"    {p.name}: {p.text}," for p in program.parameters]
+    return render(
+        "docs/operator.md.j2",
+        name=md.text(program.name),
+        summary=md.text(program.summary),
+        listed=[md.code(s.name) for s in program.spellings if not s.assumed],
+        assumed=[md.code(s.name) for s in program.spellings if s.assumed],
+        eager=program.eager and md.code(program.eager),
+        source=md.text(program.source),
+        basis=program.basis,
+        reason=md.text(program.reason),
+        signature=md.block(
+            [f"{program.name}(", *signature, f"){' -> ' * bool(outputs)}{outputs}"]
+        ),
+        limits=[_row(rule, program) for rule in limits],
+        tables=_tables(limits),
+        facts=[(md.code(fact.name), md.text(fact.meaning)) for fact in program.facts],
+        departures=[
+            (md.series([md.code(rule.name) for rule in rules]), departure)
+            for departure, rules in departures(program.rules).items()
+            if departure.page or departure.reason != md.text(program.reason)
+        ],
+        notes=[md.text(note) for note in program.notes],
+        examples=example_block(program, vectors),
+        valid=[_row(rule, program) for rule in valid],
+        valid_tables=_tables(valid),
+        definitions=[
+            (md.cell_code(d.name), md.text(d.label), d.text and md.cell_code(d.text))
+            for d in program.definitions
+        ],
+    )
+
+
+def _row(rule: ir.Rule, program: ir.Program) -> tuple[str, str, str]:
+    words = rule_in_words(rule)
+    if rule.hint:
+        words += f"<br>*If not:* {md.text(rule.hint)}"
+    basis: str = rule.basis
+    if rule.source != program.source and rule.kind != "valid":
+        document, _, place = rule.source.partition(": ")
+        same_document = program.source.startswith(document) and place
+        basis += f" ({md.text(place if same_document else rule.source)})"
+    return md.cell_code(rule.name), words, basis
+
+
+def _tables(rules: Sequence[ir.Rule]) -> list[tuple[str, list[str], list[list[str]]]]:
+    return [
+        (
+            md.code(rule.name),
+            [md.cell_code(subject) for subject in requirement.subjects],
+            [[table_cell(cell) for cell in row] for row in requirement.rows],
+        )
+        for rule in rules
+        for requirement in rule.requirements
+        if requirement.rows
+    ]
