@@ -56,7 +56,7 @@ def names_of(function: Any) -> tuple[str, ...]:
 
 
 @cache
-def name_of_class(module_class: type) -> str:
+def name_of_class(module_class: Any) -> str:
     """Its nearest ancestor in `torch.nn`, if it still runs that one's `forward`."""
     for base in module_class.__mro__:
         if getattr(nn, base.__name__, None) is base:

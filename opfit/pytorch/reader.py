@@ -112,9 +112,9 @@ class _Reader(NamedTuple):
     def _build(self, on_meta: bool = False) -> _Built:
         made = self.source.factory
         if callable(made) and not isinstance(made, nn.Module):
-            with failing_as(f"building {self.name}"), self.log.recording():
-                with _META if on_meta else nullcontext():
-                    made = made()
+            device = _META if on_meta else nullcontext()
+            with failing_as(f"building {self.name}"), self.log.recording(), device:
+                made = made()
         model, inputs = (
             made if isinstance(made, tuple) and len(made) == 2 else (made, None)
         )
