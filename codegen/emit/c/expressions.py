@@ -1,0 +1,166 @@
+"""Translates the IR's expressions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ... import ir
+from ...uncertainty import Uncertainty
+from . import bounds, lists, loops, operations
+from .arguments import Arguments
+from .code import Block, Code, Function, call, constant, declare, variable_type
+from .names import Scope
+from .operations import OPERATIONS, compare, connect
+
+
+class Translator:
+    """Call it with an expression. Statements that must run first go to `function`."""
+
+    def __init__(self, program: ir.Program, arguments: Arguments) -> None:
+        self.function = Function(Scope("args", "result", "unread"))
+        self.opening = Function(self.function.scope)
+        """The variables that stand for arguments, which go before everything else."""
+        self.variables: dict[str, Code] = {}
+        self.uncertain = Uncertainty.of(program, unknown_shapes=False)
+        self.topic = "value"
+        """What the statement at hand is about. Its temporaries are named for it."""
+        self._arguments = arguments
+        self._opened: dict[ir.Argument, Code] = {}
+
+    def __call__(self, expr: ir.Expr, name: str = "") -> Code:
+        """If the value needs a variable, that takes `name`, which is already claimed."""
+        return replace(self._translate(expr, name), maybe=self.uncertain(expr))
+
+    def as_type(self, type: ir.Type, expr: ir.Expr) -> Code:
+        return operations.as_real(self(expr)) if type == "real" else self(expr)
+
+    def temporary(self, role: str) -> str:
+        return self.function.scope.claim(f"{self.topic}_{role}")
+
+    def repeatable(self, code: Code, role: str) -> Code:
+        """The value in a form that is short enough to write several times."""
+        if code.parts if code.type in ir.ENTRY_TYPE else code.simple:
+            return code
+        return self.function.hold(code, self.temporary(role))
+
+    def parts(self, entries: Code) -> tuple[str, str]:
+        """A list's count and array."""
+        parts = self.repeatable(entries, "list").parts
+        assert parts
+        return parts
+
+    def _translate(self, expr: ir.Expr, name: str) -> Code:
+        match expr:
+            case ir.Const():
+                return constant(expr.value, expr.type)
+            case ir.Var():
+                return self.variables[expr.name]
+            case ir.Given():
+                return self._arguments.given(expr.parameter, expr.kind)
+            case ir.Argument():
+                return self._argument(expr)
+            case ir.Fact():
+                return self._arguments.fact(expr.name, expr.type)
+            case ir.Requested():
+                return call(
+                    f"requested_{expr.field}", expr.type, "args->outputs", expr.position
+                )
+            case ir.Field():
+                return _field(self(expr.tensor), expr.field)
+            case ir.ListOf():
+                return lists.literal(self, expr, name)
+            case _ if lists.is_built(expr):
+                return lists.build(self, expr, name)
+            case ir.If(
+                ir.Prim("ne", (word, ir.Const("") as blank)), then, otherwise
+            ) if (then, otherwise) == (word, blank):
+                return self(word)
+            case ir.If():
+                return self._conditional(expr, name)
+            case ir.Loop():
+                return loops.fold(self, expr, name)
+        if expr.op in _WITH_STATEMENTS:
+            return _WITH_STATEMENTS[expr.op](self, expr)
+        return OPERATIONS[expr.op](*map(self, expr.args))
+
+    def _argument(self, expr: ir.Argument) -> Code:
+        code = self._arguments.value(expr.parameter, expr.type)
+        if code.simple:
+            return code
+        if expr not in self._opened:
+            several = len(self._arguments.fields[expr.parameter].parameter.types) > 1
+            name = f"{expr.parameter}_{expr.type if several else 'given'}"
+            self._opened[expr] = self.opening.hold(
+                code, self.function.scope.claim(name)
+            )
+        return self._opened[expr]
+
+    def _conditional(self, expr: ir.If, name: str) -> Code:
+        condition = self(expr.condition)
+        with self.function.aside() as then_lines:
+            then = self.as_type(expr.type, expr.then)
+        with self.function.aside() as other_lines:
+            otherwise = self.as_type(expr.type, expr.otherwise)
+        # An unknown condition needs both branches, and a list may point into its branch.
+        if (
+            condition.maybe
+            or expr.type not in ("int", "bool")
+            or not then_lines + other_lines
+        ):
+            self.function.add(*then_lines, *other_lines)
+            return operations.choose(condition, then, otherwise)
+        code = operations.either(then, otherwise).called(name or self.temporary("case"))
+        self.function.add(
+            f"{declare(variable_type(code), code.text)};",
+            Block(
+                f"if ({condition})",
+                [*then_lines, f"{code} = {then};"],
+                [*other_lines, f"{code} = {otherwise};"],
+            ),
+        )
+        return code
+
+    def _all_of(self, expr: ir.Prim) -> Code:
+        """`and`, in which the two ends of a range are one test."""
+        truths = []
+        pending = expr.args
+        while pending:
+            ends = loops.range_of(pending[:2])
+            truths.append(self._within(*map(self, ends)) if ends else self(pending[0]))
+            pending = pending[2 if ends else 1 :]
+        return connect("and", *truths)
+
+    def _within(self, value: Code, low: Code, high: Code) -> Code:
+        plain = all(
+            part.type == "int" and not part.maybe for part in (value, low, high)
+        )
+        if plain and value.span.orders(low.span) and value.span.orders(high.span):
+            return call("within", "bool", value, low, high)
+        value = self.repeatable(value, "value")
+        return connect("and", compare("le", low, value), compare("le", value, high))
+
+    def _member(self, expr: ir.Prim) -> Code:
+        word, *words = map(self, expr.args)
+        if len(words) > 1:
+            word = self.repeatable(word, word.type)
+        return connect("or", *(compare("eq", word, other) for other in words))
+
+
+_WITH_STATEMENTS: dict[str, Callable[[Translator, ir.Prim], Code]] = {
+    "and": Translator._all_of,
+    "member": Translator._member,
+    "subscripts_fit": lists.subscripted,
+    "subscript_shape": lists.subscripted,
+}
+TRANSLATED = frozenset((*OPERATIONS, *_WITH_STATEMENTS, *lists.BUILT))
+
+
+def _field(tensor: Code, field: str) -> Code:
+    if field == "dtype":
+        return Code(tensor.member(field), "dtype")
+    if field == "format":
+        return call("format", "text", tensor)
+    if field != "shape":
+        return call(f"range_{field}", "int", tensor, span=bounds.ANY)
+    parts = (tensor.member("rank"), tensor.member("shape")) if tensor.simple else None
+    shape = call("shape", "ints", tensor, span=bounds.SIZE)
+    return replace(shape, length=bounds.MAX_RANK, parts=parts)

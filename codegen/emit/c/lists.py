@@ -1,0 +1,122 @@
+"""Lists that a check computes. Each gets room on the stack for the most it can hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+from typing import TYPE_CHECKING
+
+from ... import ir
+from . import bounds, loops, operations
+from .bounds import Span
+from .code import STORED, Binding, Block, Code, call
+from .operations import exact, surely
+
+if TYPE_CHECKING:
+    from .expressions import Translator
+
+BUILT = ("concat", "indices")
+
+
+def is_built(expr: ir.Expr) -> bool:
+    """Whether the expression is a list that is put together entry by entry."""
+    match expr:
+        case ir.Prim():
+            return expr.op in BUILT
+        case ir.Loop():
+            return expr.fold == "list"
+        case ir.If():
+            return any(
+                is_built(branch) or (isinstance(branch, ir.ListOf) and branch.items)
+                for branch in (expr.then, expr.otherwise)
+            )
+    return False
+
+
+def literal(translate: Translator, expr: ir.ListOf, name: str) -> Code:
+    if not expr.items:
+        return call(f"{expr.type}_of", expr.type, 0, "NULL", span=Span())
+    entry = ir.ENTRY_TYPE[expr.type]
+    items = [translate.as_type(entry, item) for item in expr.items]
+    name = name or translate.temporary("list")
+    array = translate.function.scope.claim(f"{name}_at")
+    translate.function.add(
+        f"const {STORED[entry]} {array}[] = {{{', '.join(map(_stored, items))}}};",
+        f"const {STORED[expr.type]} {name} = {{{len(items)}, {array}}};",
+    )
+    return _described(expr.type, items, len(items)).called(name)
+
+
+def build(translate: Translator, expr: ir.Expr, name: str) -> Code:
+    name = name or translate.temporary("list")
+    array = translate.function.scope.claim(f"{name}_at")
+    with translate.function.aside() as lines:
+        code = _append(translate, expr, expr.type, f"{array}[{name}.count++]")
+    translate.function.add(
+        f"{STORED[ir.ENTRY_TYPE[expr.type]]} {array}[{max(code.length, 1)}];",
+        f"{STORED[expr.type]} {name} = {{0, {array}}};",
+        *lines,
+    )
+    return code.called(name)
+
+
+def _append(translate: Translator, expr: ir.Expr, type: ir.Type, end: str) -> Code:
+    """Writes the statements that add a list's entries. `end` is the next free place."""
+    function, entry = translate.function, ir.ENTRY_TYPE[type]
+    match expr:
+        case ir.ListOf():
+            items = [translate.as_type(entry, item) for item in expr.items]
+            function.add(*(f"{end} = {_stored(item)};" for item in items))
+            return _described(type, items, len(items))
+        case ir.Prim(op="concat"):
+            pieces = [_append(translate, piece, type, end) for piece in expr.args]
+            return _described(type, pieces, sum(piece.length for piece in pieces))
+        case ir.If():
+            condition = surely(translate(expr.condition))
+            with function.aside() as then_lines:
+                then = _append(translate, expr.then, type, end)
+            with function.aside() as other_lines:
+                otherwise = _append(translate, expr.otherwise, type, end)
+            if not then_lines:
+                condition = operations.negate(condition)
+                then_lines, other_lines = other_lines, then_lines
+            function.add(Block(f"if ({condition})", then_lines, other_lines))
+            return operations.either(then, otherwise)
+    sources = expr.sources if isinstance(expr, ir.Loop) else (expr,)
+    with loops.over(translate, sources, copies=True) as (i, entries):
+        item = entries[0]
+        if isinstance(expr, ir.Loop):
+            loops.bind_round(translate, expr, entries)
+            item = translate.as_type(entry, expr.body)
+        function.add(f"{end} = {_stored(item)};")
+    return _described(type, [item], i.span.high)
+
+
+def subscripted(translate: Translator, expr: ir.Prim) -> Code:
+    """`subscript_shape` and `subscripts_fit`, which both work in room that is lent."""
+    shape, subscripts = exact(translate(expr.args[0])), translate(expr.args[1])
+    if shape.length > bounds.MAX_SHORT_LIST:
+        count, array = translate.parts(shape)
+        shape = call("ints_of", "ints", loops.short(count), array, span=shape.span)
+        shape = replace(shape, length=bounds.MAX_SHORT_LIST)
+    length = shape.length + bounds.MAX_SHORT_LIST + bounds.MAX_RANK
+    room = translate.temporary("room")
+    translate.function.add(f"int64_t {room}[{length}];")
+    span = bounds.TRUTH if expr.type == "bool" else shape.span | bounds.SIZE
+    return replace(
+        call(expr.op, expr.type, shape, subscripts, room, span=span), length=length
+    )
+
+
+def _described(type: ir.Type, pieces: Sequence[Code], length: int) -> Code:
+    """What is known of a list of these entries, or of these lists joined."""
+    span = reduce(or_, [piece.span for piece in pieces] or [Span()])
+    return Code("", type, span, length=length)
+
+
+def _stored(item: Code) -> str:
+    if item.type != "tensor":
+        return item.text
+    return f"*{item.within(Binding.UNARY)}".removeprefix("*&")

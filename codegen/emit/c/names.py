@@ -1,0 +1,158 @@
+"""C identifiers for the specs' names."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import count
+
+from ... import ir
+from .bounds import INT64_MAX
+
+_KEYWORDS = """
+    alignas alignof and and_eq asm auto bitand bitor bool break case catch char class
+    co_await co_return co_yield compl concept const const_cast consteval constexpr
+    constinit continue decltype default delete do double dynamic_cast else enum explicit
+    export extern false float for friend goto if inline int long mutable namespace new
+    noexcept not not_eq nullptr operator or or_eq private protected public register
+    reinterpret_cast requires restrict return short signed sizeof static static_assert
+    static_cast struct switch template this thread_local throw true try typedef typeid
+    typename typeof typeof_unqual union unsigned using virtual void volatile while xor
+    xor_eq
+"""
+_MACROS = """
+    I IN complex errno far i386 imaginary interface linux math_errhandling near noreturn
+    small stderr stdin stdout sun unix
+"""
+_RESERVED = frozenset((_KEYWORDS + _MACROS).split())
+# Names in the style of a macro, of a standard type, or of this project's own.
+_RESERVED_STYLE = re.compile(r"[A-Z]{3}[A-Z0-9_]*|[A-Z]+_[A-Z][A-Z0-9_]*|.*_t|opfit_.*")
+_SIGNS = {"*": "times", "+": "plus", "-": "minus", "//": "over", "%": "mod"}
+
+
+def _words(text: str) -> str:
+    """Without leading or double underscores, which C and C++ reserve."""
+    return "_".join(re.findall(r"[A-Za-z0-9]+", text))
+
+
+def _safe(name: str) -> str:
+    words = _words(name)
+    if not words[:1].isalpha():
+        words = f"value_{words}".rstrip("_")
+    reserved = words in _RESERVED or _RESERVED_STYLE.fullmatch(words)
+    return f"{words}_" if reserved else words
+
+
+class Scope:
+    """The names in one struct or function."""
+
+    def __init__(self, *taken: str) -> None:
+        self._taken = set(taken)
+        self.claimed: set[str] = set()
+
+    def claim(self, *wishes: str) -> str:
+        """The first wish that is free, or else the last with a number."""
+        numbered = (f"{wishes[-1]}_{number}" for number in count(2))
+        for options in (wishes, numbered):
+            for name in map(_safe, options):
+                if name not in self._taken:
+                    self._taken.add(name)
+                    self.claimed.add(name)
+                    return name
+        raise AssertionError("the numbers don't end")
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        """What is claimed meanwhile is free again afterwards."""
+        outer = set(self._taken)
+        yield
+        self._taken = outer
+
+
+def field_names(names: Iterable[str], *taken: str) -> dict[str, str]:
+    """A name that needs no change is never displaced by one that does."""
+    scope = Scope(*taken)
+    ordered = sorted(
+        names, key=lambda name: (_safe(name) != name or name in taken, name)
+    )
+    return {name: scope.claim(name) for name in ordered}
+
+
+@dataclass(frozen=True)
+class Symbols:
+    """One program's public names."""
+
+    prefix: str
+    rules: dict[str, str]
+    """The constant for each rule's name."""
+    limits: dict[str, list[tuple[str, int]]]
+    """The macros for each rule's name, and their values."""
+
+
+def guards(targets: Iterable[ir.Target]) -> dict[str, str]:
+    wishes = {(t.name,): f"OPFIT_{_words(t.name).upper()}_H" for t in targets}
+    return {key[0]: name for key, name in _distinct(wishes).items()}
+
+
+def public_symbols(programs: list[ir.Program]) -> list[Symbols]:
+    """Each symbol comes from its own rule's names, never from a position."""
+    prefixes = _distinct(
+        {
+            (p.target, p.name): _words(f"opfit {p.target} {p.name}").lower()
+            for p in programs
+        }
+    )
+    limits = [dict(_limits(program)) for program in programs]
+    wishes: dict[tuple[str, ...], str] = {}
+    for program, values in zip(programs, limits, strict=True):
+        prefix = prefixes[program.target, program.name]
+        for rule in program.rules:
+            wishes[prefix, rule.name] = _words(f"{prefix} rule {rule.name}").upper()
+        for name, subject, end in values:
+            spelt = re.sub(r"//|[-+*%]", lambda sign: f" {_SIGNS[sign[0]]} ", subject)
+            spelt = "" if subject == name else spelt
+            wishes[prefix, name, subject, end] = _words(
+                f"{prefix} {name} {spelt} {end}"
+            ).upper()
+    names = _distinct(wishes)
+
+    symbols = []
+    for program, values in zip(programs, limits, strict=True):
+        prefix = prefixes[program.target, program.name]
+        macros: dict[str, list[tuple[str, int]]] = {}
+        for key, value in values.items():
+            macros.setdefault(key[0], []).append((names[(prefix, *key)], value))
+        constants = {rule.name: names[prefix, rule.name] for rule in program.rules}
+        symbols.append(Symbols(prefix, constants, macros))
+    return symbols
+
+
+def _limits(program: ir.Program) -> Iterator[tuple[tuple[str, str, str], int]]:
+    """Rule, subject and end of each constant limit, with its tightest value."""
+    required = {rule.name for rule in program.rules if rule.kind == "require"}
+    for check, _ in ir.flatten(program.body):
+        if not isinstance(check, ir.Check) or check.rule not in required:
+            continue
+        tightest: dict[tuple[str, str, str], int] = {}
+        for clause in check.clauses:
+            for end, value, pick in (
+                ("min", clause.low, max),
+                ("max", clause.high, min),
+            ):
+                if clause.subject and value is not None and abs(value) <= INT64_MAX:
+                    key = check.rule, clause.subject, end
+                    tightest[key] = pick(tightest.get(key, value), value)
+        yield from tightest.items()
+
+
+def _distinct(wishes: Mapping[tuple[str, ...], str]) -> dict[tuple[str, ...], str]:
+    """Nobody gets a contested name, so it can never silently change its meaning."""
+    wanted = Counter(wishes.values())
+    names = dict(wishes)
+    for key, name in wishes.items():
+        if wanted[name] > 1:
+            digest = hashlib.sha256(" ".join(key).encode()).hexdigest()[:8]
+            names[key] = f"{name}_{digest.upper() if name.isupper() else digest}"
+    return names

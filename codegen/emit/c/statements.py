@@ -1,0 +1,146 @@
+"""Translates a program's statements and outputs into the body of its check."""
+
+from collections.abc import Iterable
+
+from ... import ir
+from . import unpacking
+from .arguments import Arguments
+from .bounds import Span
+from .code import Block, Code, Comment, Line
+from .expressions import Translator
+from .loops import names_in
+from .operations import connect, exact, surely
+
+_OUTPUTS_RULE = "valid.outputs"
+
+
+class Body:
+    def __init__(
+        self, program: ir.Program, arguments: Arguments, constants: dict[str, str]
+    ) -> None:
+        self._rules = {rule.name: rule for rule in program.rules}
+        self._constants = constants
+        self._translate = Translator(program, arguments)
+        self._function = self._translate.function
+
+        read = names_in(
+            *(part for output in program.outputs for part in _parts(output))
+        )
+        self._statements(_without_unread(program.body, read))
+        self._outputs(program.outputs)
+        self._function.add(
+            f"return opfit_conclude(result, {constants[_OUTPUTS_RULE]});"
+        )
+        opening = self._translate.opening.lines
+        self.lines: list[Line] = [
+            *arguments.reading(),
+            "",
+            *opening,
+            "",
+            *self._function.lines,
+        ]
+        self.names = self._function.scope.claimed
+
+    def _statements(self, body: Iterable[ir.Statement]) -> None:
+        for statement in body:
+            match statement:
+                case ir.Let():
+                    self._let(statement.variable, statement.value)
+                case ir.Unpack():
+                    unpacking.unpack(self._translate, statement)
+                case ir.Check():
+                    self._check(statement)
+                case ir.When():
+                    self._function.add("")
+                    self._translate.topic = "when"
+                    condition = surely(self._translate(statement.condition))
+                    with self._function.aside() as lines:
+                        self._statements(statement.body)
+                    self._function.add(Block(f"if ({condition})", lines), "")
+
+    def _let(self, variable: ir.Var, value: ir.Expr) -> None:
+        name = self._translate.topic = self._function.scope.claim(variable.name)
+        code = self._translate(value, name)
+        if code.text != name:
+            code = self._function.hold(code, name)
+        self._translate.variables[variable.name] = code
+
+    def _check(self, check: ir.Check) -> None:
+        rule = self._rules[check.rule]
+        self._translate.topic = rule.name.removeprefix("valid.")
+        self._function.add("", Comment(f"{rule.name}: {rule.text}"))
+        holds = connect("and", *(self._translate(c.condition) for c in check.clauses))
+        judge = "opfit_valid" if rule.kind == "valid" else "opfit_require"
+        self._function.add(
+            f"{judge}(result, {self._constants[rule.name]}, {holds});", ""
+        )
+
+    def _outputs(self, outputs: tuple[ir.Output, ...]) -> None:
+        with self._function.aside() as lines:
+            for output in outputs:
+                self._translate.topic = output.name
+                if output.present == ir.TRUE:
+                    self._output(output)
+                    continue
+                present = surely(self._translate(output.present))
+                with self._function.aside() as inner:
+                    self._output(output)
+                self._function.add(Block(f"if ({present})", inner))
+        if lines:
+            self._function.add("", Block("if (opfit_well_formed(result))", lines))
+
+    def _output(self, output: ir.Output) -> None:
+        if output.count is None:
+            self._function.add(f"opfit_add_output(result, {self._described(output)});")
+            return
+        assert output.position
+        count = exact(self._translate(output.count))
+        self._function.add(f"result->output_count = {count};")
+        i = self._function.scope.claim(output.position.name)
+        span = Span(0, max(count.span.high, 0))
+        self._translate.variables[output.position.name] = Code(i, "int", span)
+        with self._function.aside() as lines:
+            self._function.add(
+                f"opfit_set_output(result, {i}, {self._described(output)});"
+            )
+        steps = (
+            f"int64_t {i} = opfit_next_output(result, -1); {i} < result->output_count;"
+            f" {i} = opfit_next_output(result, {i})"
+        )
+        self._function.add(Block(f"for ({steps})", lines))
+
+    def _described(self, output: ir.Output) -> str:
+        shape = (
+            "opfit_ints_of(-1, NULL)"
+            if output.shape is None
+            else exact(self._translate(output.shape))
+        )
+        return f"{self._translate(output.dtype)}, {shape}, {self._translate(output.format)}"
+
+
+def _parts(output: ir.Output) -> list[ir.Expr]:
+    parts = output.shape, output.dtype, output.format, output.present, output.count
+    return [part for part in parts if part is not None]
+
+
+def _without_unread(
+    body: tuple[ir.Statement, ...], read: set[str]
+) -> tuple[ir.Statement, ...]:
+    """Drops what compilers would call unused. `read` gains what the rest read."""
+    kept: list[ir.Statement] = []
+    for statement in reversed(body):
+        match statement:
+            case ir.Check():
+                read |= names_in(*(clause.condition for clause in statement.clauses))
+            case ir.Let() if statement.variable.name in read:
+                read |= names_in(statement.value)
+            case ir.Unpack() if any(v.name in read for v in statement.variables):
+                statement = unpacking.prune(statement, read)
+                read |= names_in(statement.value)
+            case ir.When() if inner := _without_unread(statement.body, read):
+                statement = ir.When(statement.condition, inner)
+                read |= names_in(statement.condition)
+            case _:
+                continue
+        kept.append(statement)
+    return tuple(reversed(kept))
