@@ -11,7 +11,7 @@ from .expressions import Translator
 from .names import docstring, identifier, literal, sequence
 from .statements import prune, variables_read, write
 
-_ANNOTATIONS = {
+ANNOTATIONS = {
     "tensor": "Tensor", "tensors": "Sequence[Tensor]", "int": "int",
     "ints": "Sequence[int]", "dims": "Sequence[Any]", "real": "float",
     "reals": "Sequence[float]", "bool": "bool", "text": "str", "dtype": "str",
@@ -63,7 +63,7 @@ def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
             keywords_only = True
             yield "*"
         after_default |= not parameter.required
-        kinds = [_ANNOTATIONS[kind] for kind in parameter.kinds]
+        kinds = [ANNOTATIONS[kind] for kind in parameter.kinds]
         kinds += ["None"] * (not parameter.required and parameter.default is None)
         default = "" if parameter.required else f" = {literal(parameter.default)}"
         yield f"{identifier(parameter.name)}: {' | '.join(kinds)}{default}"
