@@ -1,0 +1,58 @@
+# Every target sets up what it needs on first use.
+
+PYTHON ?= python3
+BIN := .venv/bin
+MODELS_BIN := .venv-models/bin
+# setuptools refuses to install a package whose folder is missing.
+GENERATED_PACKAGES := generated/python/opfit_validators/runtime generated/vectors/opfit_vectors generated/c
+TYPED := opfit_codegen=codegen opfit_spec=spec opfit=opfit \
+	opfit_validators=generated/python/opfit_validators opfit_vectors=generated/vectors/opfit_vectors
+
+.PHONY: generate fresh test test-models test-install lint bench clean
+
+generate: .venv/.base
+	$(BIN)/opfit generate spec --out generated
+
+fresh: .venv/.base
+	$(BIN)/opfit generate spec --out generated --check
+
+test: .venv/.dev
+	$(BIN)/pytest -n auto --dist loadfile
+
+test-models: .venv-models/.models
+	$(MODELS_BIN)/pytest tests/models
+
+test-install: .venv/.dev
+	$(BIN)/pytest tests/install
+
+# mypy can't follow an editable install's renamed folders, so it is given links.
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet .
+	mkdir -p build/typed
+	$(foreach pair,$(TYPED),ln -sfn ../../$(word 2,$(subst =, ,$(pair))) build/typed/$(word 1,$(subst =, ,$(pair)));)
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml \
+		$(foreach pair,$(TYPED),-p $(word 1,$(subst =, ,$(pair))))
+
+bench: .venv-models/.models
+	for script in bench/[!_]*.py; do echo "== $$script"; $(MODELS_BIN)/python $$script || exit; done
+
+clean:
+	rm -rf .venv .venv-models .tpu build *.egg-info
+
+define install
+	mkdir -p $(GENERATED_PACKAGES)
+	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --editable '$(1)'
+	touch $@
+endef
+
+.venv/.base: pyproject.toml
+	$(call install,.)
+
+.venv/.dev: pyproject.toml
+	$(call install,.[dev])
+
+# Apart from .venv, because torchvision brings a PyTorch of several gigabytes.
+.venv-models/.models: pyproject.toml
+	$(call install,.[models])
