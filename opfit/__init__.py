@@ -20,6 +20,7 @@ def check(
     only: str | Sequence[str] = (),
     skip: str | Sequence[str] = (),
     device: "Device" = "auto",
+    dims: Mapping[str, int] | None = None,
     spec: str | PathLike[str] | None = None,
 ) -> "Report":
     """Judges every layer of a model, and leaves the model as it was.
@@ -58,6 +59,7 @@ def check(
         only=_several(only),
         skip=_several(skip),
         device=device,
+        dims=dims or {},
     )
     if isinstance(model, PathLike):
         model = fspath(model)

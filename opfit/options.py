@@ -1,6 +1,7 @@
 """What the user may choose about a model check."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 from .inputs import InputSpec
@@ -17,3 +18,7 @@ class Options:
     only: tuple[str, ...] = ()
     skip: tuple[str, ...] = ()
     device: Device = "auto"
+    dims: Mapping[str, int] = field(default_factory=dict)
+    """Sizes for the open dimensions of an ONNX model."""
+    default_dims: Mapping[str, int] = field(default_factory=dict)
+    """The same, for those that the model has and that nothing else fixes."""

@@ -1,6 +1,7 @@
 """A model check from end to end: choose a reader, capture the graph, judge it."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,17 @@ def check_model(
     """
     # Before the model is built, so that a slip here costs no wait.
     precisions = Precisions(target, options.precision)
+    if isinstance(model, str) and model.lower().endswith(".onnx"):
+        if examples is not None:
+            raise ModelError(
+                "describe an ONNX model's inputs as text, such as '1x3x8x8'"
+            )
+        _require("onnx", extra="onnx")
+        from .onnx import check_onnx
+
+        return check_onnx(Path(model), validators, target, precisions, options)
+    if options.dims:
+        raise ModelError("--dim is for ONNX models; give a PyTorch model --input")
     graph = read_model(model, target, options, examples)
     return judge_graph(graph, validators, target, precisions, options)
 

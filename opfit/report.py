@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .graph import Dim, Location
+from .wording import counted
+
+if TYPE_CHECKING:
+    from .judging.calls import Call
 
 Verdict = Literal["supported", "unsupported", "undecided", "unlisted"]
 VERDICTS: tuple[Verdict, ...] = ("unsupported", "undecided", "unlisted", "supported")
@@ -51,6 +55,10 @@ class Finding:
     module: str = ""
     built_at: Location | None = None
     called_at: Location | None = None
+    paths: tuple[str, ...] = field(default=(), compare=False)
+    """If it is one cause that many layers share: all their paths. Each holds it."""
+    waiver: str = ""
+    """The reason that the project gives for accepting it."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {
@@ -80,6 +88,8 @@ class Layer:
     kind: str = ""
     built_at: Location | None = None
     called_at: Location | None = None
+    call: "Call | None" = field(default=None, repr=False)
+    """What the validators were asked, if anything."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -109,6 +119,7 @@ class Report:
     """Calls left out by `only` and `skip`."""
     assumptions: list[str] = field(default_factory=list, repr=False)
     notes: list[str] = field(default_factory=list, repr=False)
+    stale_waivers: list[dict[str, str]] = field(default_factory=list, repr=False)
 
     @property
     def verdict(self) -> Verdict:
@@ -122,7 +133,27 @@ class Report:
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for layer in self.layers for finding in layer.findings]
+        """One that layers share is listed once."""
+        found = (finding for layer in self.layers for finding in layer.findings)
+        return list({id(finding): finding for finding in found}.values())
+
+    @property
+    def unwaived(self) -> set[Verdict]:
+        """The verdicts that remain once waived findings are set aside."""
+        bare = {layer.verdict for layer in self.layers if not layer.findings}
+        return bare | {found.verdict for found in self.findings if not found.waiver}
+
+    @property
+    def tallies(self) -> list[str]:
+        """The counts that are not zero, in words."""
+        tallies = [f"{n:,} {verdict}" for verdict, n in self.counts.items() if n]
+        if self.skipped:
+            tallies.append(f"{self.skipped:,} skipped")
+        if self.folded:
+            tallies.append(f"{self.folded:,} constant and folded")
+        if waived := sum(bool(finding.waiver) for finding in self.findings):
+            tallies.append(f"with {counted(waived, 'finding')} waived")
+        return tallies
 
     def __str__(self) -> str:
         from click import unstyle
@@ -142,6 +173,7 @@ class Report:
             "findings": [finding.to_json() for finding in self.findings],
             "assumptions": self.assumptions,
             "notes": self.notes,
+            "stale_waivers": self.stale_waivers,
             "layers": [layer.to_json() for layer in self.layers],
         }
 

@@ -1,16 +1,19 @@
 """`opfit check`: judges every layer of a model."""
 
 import os
+import re
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
 
+from ..config import Config, find_config, read_config
 from ..errors import ModelError
 from ..formats import FORMATS, render
 from ..inputs import INPUT_SYNTAX, parse_input
 from ..options import DEVICES, Device, Options
+from ..waivers import waive
 from .common import (
     InputError,
     exit_status,
@@ -19,6 +22,47 @@ from .common import (
     target_option,
     validators_for,
 )
+
+_ALLOWABLE = ("undecided", "unlisted")
+
+
+def _load_config(ctx: click.Context, _: click.Parameter, file: str | None) -> Config:
+    """Runs before the other options are read, to give them their defaults."""
+    try:
+        if file is None:
+            config = find_config(Path.cwd())
+        else:
+            config = Config({}, {}, []) if file == "none" else read_config(Path(file))
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    ctx.default_map = config.defaults
+    return config
+
+
+def _read_dims(
+    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
+) -> dict[str, int]:
+    dims: dict[str, int] = {}
+    for text in texts:
+        if not (match := re.fullmatch(r"(.+)=([0-9]{1,18})", text)) or not int(
+            match[2]
+        ):
+            raise click.BadParameter(
+                f"{text!r} is not a name and a positive size, such as batch=1"
+            )
+        dims[match[1]] = int(match[2])
+    return dims
+
+
+def _read_allowed(
+    _: click.Context, __: click.Parameter, texts: tuple[str, ...]
+) -> set[str]:
+    words = {word.strip() for text in texts for word in text.split(",")} - {""}
+    for word in words.difference(_ALLOWABLE):
+        raise click.BadParameter(
+            f"{word!r} is not {' or '.join(_ALLOWABLE)}; to accept an unsupported layer, waive its finding"
+        )
+    return words
 
 
 @click.command()
@@ -31,6 +75,14 @@ from .common import (
     multiple=True,
     metavar=INPUT_SYNTAX,
     help="An input, such as 1x3x224x224 or ids=1x128:int64:0..30521. Repeatable.",
+)
+@click.option(
+    "--dim",
+    "dims",
+    multiple=True,
+    metavar="NAME=SIZE",
+    callback=_read_dims,
+    help="Fix an open dimension of an ONNX model, such as batch=1. Repeatable.",
 )
 @click.option(
     "--precision",
@@ -64,23 +116,41 @@ from .common import (
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Write the report to this file.",
 )
+@click.option(
+    "--allow",
+    multiple=True,
+    metavar="undecided,unlisted",
+    callback=_read_allowed,
+    help="Exit with 0 in spite of these verdicts.",
+)
+@click.option(
+    "--config",
+    metavar="FILE|none",
+    is_eager=True,
+    callback=_load_config,
+    help="Take defaults and waivers from [tool.opfit] of this file, or from nowhere,"
+    " and not from the nearest pyproject.toml.",
+)
 @spec_option
 def command(
     model: str,
     target: str,
     inputs: tuple[str, ...],
+    dims: dict[str, int],
     precision: tuple[str, ...],
     only: tuple[str, ...],
     skip: tuple[str, ...],
     device: Device,
     format_name: str,
     output: Path | None,
+    allow: set[str],
+    config: Config,
     spec: Path | None,
 ) -> None:
     """Say which layers of a model won't fit a chip, and why.
 
-    MODEL is FILE.py:factory, package.module:factory, torchvision:NAME or timm:NAME.
-    A factory returns a model, or (model, inputs).
+    MODEL is FILE.py:factory, package.module:factory, torchvision:NAME, timm:NAME or
+    FILE.onnx. A factory returns a model, or (model, inputs).
 
     Exit status: 0 all supported; 1 something is unsupported; 3 nothing is, but
     something is undecided or unlisted; 2 the model couldn't be judged.
@@ -96,14 +166,17 @@ def command(
             only=only,
             skip=skip,
             device=device,
+            dims=dims,
+            default_dims=config.dims,
         )
         # What the model's own code prints is no part of the report.
         with redirect_stdout(sys.stderr):
             report = check_model(model, validators, chip, options)
     except ModelError as error:
         raise InputError(str(error)) from None
+    waive(report, config.waivers, validators.TARGETS)
     _write(render(report, format_name), output)
-    sys.exit(exit_status([report.verdict]))
+    sys.exit(exit_status(report.unwaived - allow))
 
 
 def _write(text: str, output: Path | None) -> None:

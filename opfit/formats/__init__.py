@@ -7,6 +7,9 @@ from ..report import Report
 FORMATS = {
     "text": "terminal",
     "json": "json",
+    "html": "html",
+    "markdown": "markdown",
+    "sarif": "sarif",
 }
 """From the value of `--format` to the module, which is imported only when used."""
 

@@ -1,17 +1,13 @@
 """The report for a person at a terminal: short, with the worst first."""
 
-import os
 import shutil
-import sys
 import textwrap
-from collections.abc import Iterable, Iterator
-from pathlib import PurePath
+from collections.abc import Iterator
 
 from click import style
 
 from opfit_codegen.runtime.errors import printable
 
-from ..graph import Location
 from ..report import VERDICTS, Finding, Report, Verdict
 from ..wording import counted, listed
 from .grouping import Group, groups
@@ -43,20 +39,17 @@ def _section(report: Report, verdict: Verdict) -> Iterator[list[str]]:
 
 
 def _group(group: Group, verdict: Verdict) -> Iterator[str]:
-    first, count = group.layers[0], len(group.layers)
-    what = (first.kind or first.op) + (f", {count:,} times" if count > 1 else "")
-    paths = style(printable(listed(group.paths, most=3)), bold=True)
-    yield f"{_badge(verdict)} {paths} ({printable(what)})"
-    for finding in group.findings:
-        yield from _finding(finding)
-    for label, places in (
-        ("built", [layer.built_at for layer in group.layers]),
-        ("called", [layer.called_at for layer in group.layers]),
-    ):
-        if any(places):
-            where = listed((_short(place) for place in places if place), most=1)
-            yield _DETAIL.format(label) + printable(where)
-    for fix in dict.fromkeys(_fixes(group.findings)):
+    if group.shared:
+        message = f"{group.findings[0].message} ({group.what})"
+        yield f"{_badge(verdict)} {printable(message)}"
+    else:
+        paths = style(printable(listed(group.paths, most=3)), bold=True)
+        yield f"{_badge(verdict)} {paths} ({printable(group.what)})"
+        for finding in group.findings:
+            yield from _finding(finding)
+    for label, place in group.places.items():
+        yield _DETAIL.format(label) + printable(place)
+    for fix in group.fixes:
         yield _wrapped(fix, _DETAIL.format("fix"))
 
 
@@ -69,16 +62,6 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield style(_wrapped(finding.reason, _DETAIL.format("")), dim=True)
 
 
-def _fixes(findings: Iterable[Finding]) -> Iterator[str]:
-    for finding in findings:
-        if finding.fits_in:
-            yield f"This layer fits only in {finding.fits_in}."
-        for advice in finding.advice:
-            yield f"{advice.text} {'Exact' if advice.exact else 'Needs retraining'}."
-        if finding.hint and not finding.advice:
-            yield finding.hint
-
-
 def _remarks(report: Report) -> Iterator[str]:
     for note in report.notes:
         yield _wrapped(note, "Note: ")
@@ -87,13 +70,8 @@ def _remarks(report: Report) -> Iterator[str]:
 
 
 def _summary(report: Report) -> Iterator[str]:
-    counts = [f"{n:,} {verdict}" for verdict, n in report.counts.items() if n]
-    if report.skipped:
-        counts.append(f"{report.skipped:,} skipped")
-    if report.folded:
-        counts.append(f"{report.folded:,} constant and folded")
     subject = printable(f"{report.model} on {report.target}")
-    yield f"{subject}: {_badge(report.verdict)} (layers: {', '.join(counts)})"
+    yield f"{subject}: {_badge(report.verdict)} (layers: {', '.join(report.tallies)})"
 
 
 def _badge(verdict: Verdict) -> str:
@@ -109,13 +87,3 @@ def _wrapped(text: str, head: str) -> str:
         break_long_words=False,
         break_on_hyphens=False,
     )
-
-
-def _short(place: Location) -> str:
-    """From the folder that an installed package is in, or else from this one."""
-    file = PurePath(place.file)
-    installed = [folder for folder in sys.path if folder.endswith("-packages")]
-    for folder in (*installed, os.getcwd()):
-        if file.is_relative_to(folder):
-            return f"{file.relative_to(folder)}:{place.line}"
-    return str(place)

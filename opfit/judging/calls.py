@@ -21,7 +21,7 @@ class Call(NamedTuple):
 class Validator:
     def __init__(self, validators: ModuleType, target: str) -> None:
         self._validators = validators
-        self._target = target
+        self.target = target
         self._answers: dict[str, Result | str] = {}
 
     def __call__(self, call: Call) -> "Result | str":
@@ -31,7 +31,7 @@ class Validator:
             try:
                 self._answers[key] = self._validators.validate(
                     {
-                        "target": self._target,
+                        "target": self.target,
                         "op": call.op,
                         "args": call.args,
                         "outputs": [{"dtype": dtype} for dtype in call.outputs],

@@ -104,7 +104,7 @@ class _Judge:
             for precision in self._target.precisions or [layer.precision]
         }
         layer.by_precision = {p: self._validator.verdict(calls[p]) for p in calls}
-        call = calls[layer.precision]
+        call = layer.call = calls[layer.precision]
         result = self._validator(call)
         if isinstance(result, str):
             reason = f"the spec doesn't cover this form of the call: {result}"
