@@ -38,9 +38,15 @@ def compile_text(text: str, name: str = "spec.op") -> tuple[ir.Target, ...]:
     return compile_files([parse(SourceFile(name, name, text))])
 
 
-def compile_files(files: Sequence[m.File]) -> tuple[ir.Target, ...]:
+def namespace_of(files: Sequence[m.File]) -> Namespace:
+    return Namespace(files, _bundled)
+
+
+def compile_files(
+    files: Sequence[m.File], allow_shared_names: bool = False
+) -> tuple[ir.Target, ...]:
     """The targets that the files declare, by name. Raises SpecError with every fault."""
-    namespace = Namespace(files, _bundled)
+    namespace = namespace_of(files)
     faults = list(namespace.faults)
     targets: list[ir.Target] = []
     for function in namespace.own(m.Function):
@@ -59,6 +65,8 @@ def compile_files(files: Sequence[m.File]) -> tuple[ir.Target, ...]:
             with _collecting(faults):
                 lower_program(operator, namespace)
     faults += _fact_conflicts(targets)
+    if not allow_shared_names:
+        faults += [found for t in targets for found in _name_conflicts(t.programs)]
 
     syntax_faults = [found for file in files for found in file.faults]
     if syntax_faults or faults:
@@ -91,6 +99,7 @@ def _lower_target(
     complete = False
     precisions: tuple[str, ...] = ()
     notes = []
+    compared: list[str] = []
     for ancestor, _ in namespace.lineage(target):
         for setting in ancestor.settings:
             with _collecting(faults):
@@ -101,6 +110,13 @@ def _lower_target(
                         _one_of("coverage", setting.extent, ["complete", "partial"])
                         == "complete"
                     )
+                elif isinstance(setting, m.Comparison):
+                    if ancestor is target:
+                        others = [t.name.id for t in namespace.own(m.Target)]
+                        others.remove(target.name.id)
+                        compared += [
+                            _one_of("other target", t, others) for t in setting.targets
+                        ]
                 else:
                     precisions = tuple(
                         _one_of("dtype", d, list(BITS)) for d in setting.dtypes
@@ -113,7 +129,6 @@ def _lower_target(
         assert found
         with _collecting(faults):
             programs.append(lower_program(*found, target, limits))
-    faults += _name_conflicts(programs)
     files = {
         target.at.file.name,
         *(file for program in programs for file in program.files),
@@ -126,6 +141,7 @@ def _lower_target(
         tuple(notes),
         tuple(programs),
         tuple(sorted(files)),
+        tuple(dict.fromkeys(compared)),
     )
 
 
@@ -147,7 +163,7 @@ def _check_distinct(targets: list[ir.Target], last: m.Target) -> None:
             )
 
 
-def _name_conflicts(programs: list[ir.Program]) -> Iterator[Diagnostic]:
+def _name_conflicts(programs: Sequence[ir.Program]) -> Iterator[Diagnostic]:
     owners: dict[str, ir.Program] = {}
     for program in programs:
         for name in (program.name, *(spelling.name for spelling in program.spellings)):

@@ -93,6 +93,8 @@ class Prim:
     op: str
     args: tuple[Expr, ...]
     type: Type
+    at: Location | None = field(default=None, compare=False, repr=False)
+    """Of a division or an index that the spec's author wrote."""
 
 
 @dataclass(frozen=True)
@@ -309,14 +311,20 @@ class Definition:
 
 @dataclass(frozen=True)
 class Branch:
-    """A `when` branch or a table row, and the condition under which it applies.
+    """A branch, a table row or a range, and the condition under which it applies.
 
     The condition reads only names bound by the body, possibly inside a When.
     """
 
-    kind: Literal["when", "row"]
+    kind: Literal["when", "else", "row", "range"]
     text: str
     condition: Expr
+    conditions: tuple[str, ...]
+    """Those of the enclosing `when` blocks, as written."""
+    allows: bool
+    """It describes calls that may run, unlike a row that stands after `not in`."""
+    in_limits: bool
+    rules_before: int
     at: Location = field(compare=False, repr=False)
 
 
@@ -373,6 +381,8 @@ class Target:
     notes: tuple[str, ...]
     programs: tuple[Program, ...]
     files: tuple[str, ...]
+    compared: tuple[str, ...] = ()
+    """The targets that the docs set this one against."""
 
     @property
     def identifier(self) -> str:

@@ -294,10 +294,14 @@ class Precisions(Node):
     dtypes: tuple[Name, ...]
 
 
+class Comparison(Node):
+    targets: tuple[Name, ...]
+
+
 class Target(Declaration):
     title: str
     base: Name | None
-    settings: tuple[Coverage | Precisions | Note, ...]
+    settings: tuple[Coverage | Precisions | Comparison | Note, ...]
 
 
 class Limits(Node):

@@ -83,6 +83,9 @@ class ToModel(Transformer[Token, Any]):
     def precisions(self, dtypes: Any) -> m.Node:
         return m.Precisions(at=dtypes[0].at, dtypes=dtypes)
 
+    def comparison_setting(self, targets: Any) -> m.Node:
+        return m.Comparison(at=targets[0].at, targets=targets)
+
     def parameter(self, name: m.Name, kinds: Any, mark: Any, default: Any) -> m.Node:
         return m.Parameter(
             at=name.at,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import ir
+from ..diagnostics import Location
 from ..ir import FALSE, TRUE, Const, Expr, ListOf, Prim
 from ..primitives import PRIMITIVES
 
@@ -131,6 +132,14 @@ def entry(items: Expr, position: Expr) -> Expr:
             else zero(kind)
         )
     return Prim("at", (items, position), kind)
+
+
+def written_entry(items: Expr, position: Expr, at: Location) -> Expr:
+    """Keeps its place in the spec, for lint, unless it is certain to be in range."""
+    count, index = known(length(items)), known(position)
+    if count is not None and index is not None and -count <= index < count:
+        return entry(items, position)
+    return Prim("at", (items, position), ir.ENTRY_TYPE[items.type], at)
 
 
 def part(items: Expr, start: Expr, stop: Expr) -> Expr:

@@ -194,10 +194,8 @@ def _table(subjects: v.Row, table: Value, at: Location, scope: Scope) -> ir.Expr
             raise fault(where, f"expected a row of {len(subjects.cells)} cells")
         cells = zip(subjects.cells, row.cells, strict=True)
         rows.append(build.all_of(_cell(s, cell, row.at, scope) for s, cell in cells))
-        if not scope.in_loop and not scope.frame.via:
-            applies = build.all_of([*(c.expr for c in scope.conditions), rows[-1]])
-            text = f"({', '.join(row.texts)})"
-            scope.draft.branches.append(ir.Branch("row", text, applies, row.at))
+        text = f"({', '.join(row.texts)})"
+        scope.add_branch("row", text, rows[-1], scope.absent_holds, row.at)
     return build.any_of(rows)
 
 

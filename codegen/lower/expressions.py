@@ -162,7 +162,11 @@ def _binary(node: m.Binary, scope: Scope) -> Value:
         return chosen
     if node.op == "..":
         low = v.term(left, node.left.at, "int", "real")
-        return v.Span(low, v.term(right, node.right.at, "int", "real"))
+        high = v.term(right, node.right.at, "int", "real")
+        filled = [*low.needs, *high.needs, build.prim("le", low.expr, high.expr)]
+        text = wording.text(node, scope)
+        scope.add_branch("range", text, build.all_of(filled), False, node.at)
+        return v.Span(low, high)
     if node.op == "+" and isinstance(left, v.Members):
         return v.Members(left.items + _members(right))
     if node.op == "+" and any(_is_list(side) for side in (left, right)):
@@ -175,9 +179,10 @@ def _binary(node: m.Binary, scope: Scope) -> Value:
     if node.op in _ARITHMETIC:
         if node.op in ("//", "%") and v.constant(b) == 0 and not scope.callers:
             raise fault(node.right.at, "this divides by zero")
-        return Term(
-            build.prim(_ARITHMETIC[node.op], a.expr, b.expr), v.joined(a.needs, b.needs)
-        )
+        op, needs = _ARITHMETIC[node.op], v.joined(a.needs, b.needs)
+        if op in ("div", "mod") and not build.known(b.expr):
+            return Term(ir.Prim(op, (a.expr, b.expr), "int", node.right.at), needs)
+        return Term(build.prim(op, a.expr, b.expr), needs)
     base, exponent = v.constant(a), v.constant(b)
     if base is None or exponent is None or not 0 <= exponent < 64:
         raise fault(node.at, "a power takes constants, and an exponent from 0 to 63")
@@ -278,9 +283,8 @@ def _subscript(node: m.Index | m.Slice, scope: Scope) -> Value:
     if isinstance(node, m.Index):
         items = evaluate_as(node.owner, scope, "ints", "reals", "tensors")
         index = position(node.position, ir.FALSE)
-        return v.from_ir(
-            build.entry(items.expr, index.expr), v.joined(items.needs, index.needs)
-        )
+        entry = build.written_entry(items.expr, index.expr, node.position.at)
+        return v.from_ir(entry, v.joined(items.needs, index.needs))
     items = evaluate_as(node.owner, scope, "ints", "reals")
     start = position(node.start, build.integer(0))
     stop = position(node.stop, build.length(items.expr))

@@ -91,6 +91,25 @@ class Scope:
     def assuming(self, condition: ir.Expr) -> Scope:
         return self.but(assumed=(*self.assumed, *build.parts("and", condition)))
 
+    def add_branch(
+        self, kind: Any, text: str, condition: ir.Expr, allows: bool, at: Location
+    ) -> None:
+        """An applied operator's branches are left to its own program."""
+        if self.frame.via or (self.in_loop and not isinstance(condition, ir.Const)):
+            return
+        branch = ir.Branch(
+            kind,
+            text,
+            build.all_of([*(c.expr for c in self.conditions), condition]),
+            tuple(c.text for c in self.conditions),
+            allows,
+            self.in_limits,
+            len(self.draft.rules),
+            at,
+        )
+        if not any(b.at is at and b == branch for b in self.draft.branches):
+            self.draft.branches.append(branch)
+
     def bind(
         self, name: m.Name, value: Value | None, text: str = "", label: str = ""
     ) -> None:

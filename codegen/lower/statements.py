@@ -151,15 +151,12 @@ def _when(node: m.When, scope: Scope) -> None:
         scope.draft.faults += error.diagnostics
         unsure = Condition(ir.Const(None, "bool"), "", ())
         branches = [(node.body, unsure), (node.otherwise, unsure)]
-    for body, condition in branches:
+    for kind, (body, condition) in zip(("when", "else"), branches, strict=True):
         inner = scope.assuming(condition.expr).nested(
             conditions=(*scope.conditions, condition)
         )
-        if body and not scope.frame.via:
-            applies = build.all_of(c.expr for c in inner.conditions)
-            scope.draft.branches.append(
-                ir.Branch("when", condition.text, applies, node.at)
-            )
+        if body:
+            scope.add_branch(kind, condition.text, condition.expr, True, node.at)
         parts = build.parts("and", condition.expr)
         with scope.draft.block(
             build.all_of(p for p in parts if not scope.draft.uncertain(p))
