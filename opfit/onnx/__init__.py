@@ -1,5 +1,6 @@
 """Checks ONNX files. It needs the `onnx` package, and no PyTorch."""
 
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -10,8 +11,8 @@ from ..judging.deployment import Precisions
 from ..options import Options
 from ..report import Report
 from .open_dims import bound_open_dims
-from .quantized_types import merge_type_findings
 from .reader import read_onnx
+from .type_causes import doubt_wide_inputs, merge_type_findings
 
 if TYPE_CHECKING:
     from opfit_validators import Target
@@ -30,9 +31,11 @@ def check_onnx(
         "Verdicts are mapped from the vendor's Torch table: each ONNX node is judged as"
         " the PyTorch operator that computes the same.",
     )
-    report = judge_graph(graph, validators, target, precisions, options)
+    judge = partial(judge_graph, graph, validators, target, precisions, options)
+    report = judge()
     validator = Validator(validators, target.name)
     if open_dims:
         bound_open_dims(report, graph, open_dims, inference, validator)
+    doubt_wide_inputs(report, graph, judge)
     merge_type_findings(report, graph, target.precisions, validator)
     return report

@@ -158,7 +158,8 @@ class Inference:
             roots = (
                 root for form in given for s in form.symbols for root in self.roots(s)
             )
-            self._fresh.update(dict.fromkeys(step.symbols, frozenset(roots)))
+            kept = frozenset(() if step.op in _SIZED_BY_DATA else roots)
+            self._fresh.update(dict.fromkeys(step.symbols, kept))
             self._makers.append((step, scope))
         return step
 

@@ -109,8 +109,17 @@ class _Walk:
             _value(name, form, constant)
             for name, form in zip(names, step.outputs, strict=True)
         ]
+        for value in outputs if step.has_symbols else ():
+            # A size that the data decide has no name that would tell the user anything.
+            roots = self._inference.roots
+            value.shape = value.shape and tuple(
+                None if isinstance(d, str) and not roots(d) else d for d in value.shape
+            )
         if not constant:
             self._add_calls(node, Site(step, inputs, outputs))
+            for value, form in zip(outputs, step.outputs, strict=True):
+                # An If that chooses between sizes is reported, and what follows is folded.
+                value.constant |= form.entries is not None
         elif step.op in _QUANTIZERS and not step.error:
             TRANSLATIONS[step.op](Site(step, inputs, outputs))
             outputs[0].constant = True
@@ -178,7 +187,7 @@ def _translate(site: Site, kind: str) -> Ruling | None:
 def _is_constant(step: Step, inputs: list[Value | None]) -> bool:
     if not step.op or step.op in CONTROL_FLOW or step.op in _RANDOM:
         return False
-    # Sizes are fixed when a model is compiled, unless its data decide them.
+    # Arithmetic on sizes is no layer: they are fixed when a model is compiled.
     if step.op in _READS_ONLY_SHAPES:
         return True
     if step.op == "CastLike":

@@ -39,6 +39,10 @@ class Step:
     def attributes(self) -> dict[str, Any]:
         return {entry.name: _plain(entry) for entry in self.node.attribute}
 
+    @cached_property
+    def has_symbols(self) -> bool:
+        return any(form.symbols for form in self.outputs)
+
     def position(self, name: str) -> int | None:
         """Of the input that the standard calls `name`, if the node gives it."""
         assert self.schema

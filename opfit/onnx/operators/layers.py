@@ -138,8 +138,6 @@ def _recurrent(site: Site) -> None:
         raise NoCounterpart("with other activations than the usual ones")
     if step.position("P") is not None or step.setting("input_forget"):
         raise NoCounterpart("with peepholes or coupled gates")
-    if step.op == "GRU" and not step.setting("linear_before_reset"):
-        raise NoCounterpart("without linear_before_reset")
     batch_first, direction = bool(step.setting("layout")), step.setting("direction")
     if direction == "reverse":
         source = site.part(

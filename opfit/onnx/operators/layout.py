@@ -112,7 +112,7 @@ def _gather(site: Site) -> None:
         subscripts = [*[slice(None)] * axis, index if isinstance(index, int) else 0]
         site.call(_SUBSCRIPT, input=table, indices=subscripts)
     else:
-        flat = site.reshaped(indices, [volume(step.dims(1))])
+        flat = site.reshaped(indices, [volume(shape_of(indices))])
         site.call("torch.index_select", input=table, dim=axis, index=flat)
 
 
@@ -126,7 +126,7 @@ def _gather_elements(site: Site) -> None:
 @translates("GatherND")
 def _gather_tuples(site: Site) -> None:
     step, (table, indices) = site.step, site.inputs
-    *leading, depth = step.dims(1)
+    *leading, depth = shape_of(indices)
     if not isinstance(depth, int):
         raise NoCounterpart("with tuples of unknown length")
     if indices.constant:
