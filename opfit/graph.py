@@ -58,7 +58,10 @@ class Node:
     """
     outputs: tuple[Value, ...]
     module: str = ""
-    """The module path, where `path` is something else. Globs match either."""
+    """An ONNX node's module, or the one whose helper method made a PyTorch call.
+
+    Globs match this as well as `path`.
+    """
     kind: str = ""
     """What the model's own format calls it, if not `op`, such as "Gemm"."""
     built_at: Location | None = None

@@ -32,6 +32,8 @@ def as_dimension(value: Any) -> Any:
     """An integer of either sign, or an Unknown."""
     if value is None:
         return UNKNOWN
+    if type(value) is Unknown:  # A call's JSON is read before its validator reads it.
+        return value
     if is_integer(value):
         return as_integer(value)
     if isinstance(value, str) and value.strip():

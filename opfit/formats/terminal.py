@@ -43,23 +43,26 @@ def _group(group: Group, verdict: Verdict) -> Iterator[str]:
         message = f"{group.findings[0].message} ({group.what})"
         yield f"{_badge(verdict)} {printable(message)}"
     else:
-        paths = style(printable(listed(group.paths, most=3)), bold=True)
+        paths = style(printable(listed(group.paths, most=2)), bold=True)
         yield f"{_badge(verdict)} {paths} ({printable(group.what)})"
-        for finding in group.findings:
-            yield from _finding(finding)
+        yield from _findings(group.findings, verdict)
     for label, place in group.places.items():
-        yield _DETAIL.format(label) + printable(place)
+        if label != "built" or verdict != "unlisted":
+            yield _DETAIL.format(label) + printable(place)
     for fix in group.fixes:
         yield _wrapped(fix, _DETAIL.format("fix"))
 
 
-def _finding(finding: Finding) -> Iterator[str]:
-    yield _wrapped(finding.message, "    ")
-    if finding.source:
-        rule = f"{finding.rule} ({finding.basis}), from {finding.source}"
-        yield style(_wrapped(rule, _DETAIL.format("rule")), dim=True)
-    if finding.reason:
-        yield style(_wrapped(finding.reason, _DETAIL.format("")), dim=True)
+def _findings(findings: list[Finding], verdict: Verdict) -> Iterator[str]:
+    """Every breach in full. Doubts mostly share a cause, so the first stands for all."""
+    shown = [finding for finding in findings if finding.verdict == verdict]
+    for finding in shown if verdict == "unsupported" else shown[:1]:
+        yield _wrapped(finding.message, "    ")
+        if finding.source:
+            rule = f"{finding.rule} ({finding.basis}), from {finding.source}"
+            yield style(_wrapped(rule, _DETAIL.format("rule")), dim=True)
+        if finding.reason and verdict == "unsupported":
+            yield style(_wrapped(finding.reason, _DETAIL.format("")), dim=True)
 
 
 def _remarks(report: Report) -> Iterator[str]:

@@ -48,8 +48,8 @@ class Deployment:
     def __init__(self, target: "Target", ranges: Ranges) -> None:
         self._ranges = ranges
         self._integers = sorted(filter(_is_integer, target.precisions), key=bits)
-        self.fixed: dict[str, dict[str, None]] = {}
-        """By dtype, the parameters seen to have it whatever the precision."""
+        self.fixed: dict[str, dict[str, dict[str, None]]] = {}
+        """By dtype and operator, the parameters seen to have a type of their own."""
         self.narrowed = False
         """Whether an integer tensor was given a narrower type than its own."""
 
@@ -62,7 +62,8 @@ class Deployment:
             fixed = deployed.get(name, "")
             args[name] = self._argument(argument, precision, fixed)
             if isinstance(argument, Value) and not argument.quantized and fixed:
-                self.fixed.setdefault(fixed, {})[name] = None
+                by_operator = self.fixed.setdefault(fixed, {})
+                by_operator.setdefault(operator.name, {})[name] = None
         outputs = [
             self._dtype(value, precision, output.deployed)
             for value, output in zip(node.outputs, operator.outputs, strict=False)

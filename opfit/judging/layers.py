@@ -159,22 +159,24 @@ def _assumptions(
     target: "Target", precisions: Precisions, deployment: Deployment, nodes: list[Node]
 ) -> Iterator[str]:
     if precisions.default:
-        fixed = [
-            f"{listed(names)}: {dtype}" for dtype, names in deployment.fixed.items()
+        exceptions = [
+            f"; {dtype} for "
+            + ", ".join(f"{op}({', '.join(names)})" for op, names in owners.items())
+            for dtype, owners in deployment.fixed.items()
+            if dtype != str(precisions)
         ]
-        exceptions = f" ({'; '.join(fixed)})" if fixed else ""
-        yield f"Float tensors become {precisions}{exceptions}."
+        yield f"Float tensors become {precisions}{''.join(exceptions)}."
     if deployment.narrowed:
         yield "Indices stay within their tables, and integers of known range are narrowed."
     ops = dict.fromkeys(node.op for node in nodes if not node.ruling)
     listings = [target.names[op] for op in ops if op in target.names]
     assumed = [
-        spelling.name.removeprefix("torch.")
+        spelling.name.replace("torch.nn.functional", "F").removeprefix("torch.")
         for operator, spelling in listings
         if spelling.assumed or operator.basis == "assumed"
     ]
     if assumed:
-        yield f"Judged like the operators that the vendor names: {listed(assumed, 8)}."
+        yield f"Judged like their listed twins or parts: {listed(assumed, 8)}."
 
 
 def _notes(target: "Target", layers: list[Layer]) -> Iterator[str]:

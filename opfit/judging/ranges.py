@@ -21,6 +21,7 @@ _MOVES = frozenset("""
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "add": add,
     "sub": sub,
+    "rsub": sub,  # Readers give the operands in the order of the subtraction.
     "mul": mul,
 }
 # The parameter that holds indices, and the one that they index.

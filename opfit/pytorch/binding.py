@@ -74,7 +74,7 @@ def _arguments(call: Invocation, operator: "Operator", renames: Any) -> dict[str
     return {
         name: _converted(argument, kinds[name], name)
         for name, argument in given.items()
-        if argument is not None
+        if argument is not None or "subscripts" in kinds[name]
     }
 
 

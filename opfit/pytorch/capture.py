@@ -177,6 +177,7 @@ class _Recorder(TorchFunctionMode):
             node = bind(invocation, place, self._target)
         if invocation.assumption not in ("", *self.graph.assumptions):
             self.graph.assumptions.append(invocation.assumption)
+        node.module = place.helper
         node.built_at, node.called_at = place.built_at, place.called_at
         return self.graph.add(node)
 

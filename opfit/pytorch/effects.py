@@ -24,7 +24,7 @@ READS_OUT = frozenset("""
 COPIES_IN = frozenset("lift_fresh tensor as_tensor asarray new_tensor".split())
 ALIASES = frozenset("alias detach lift_fresh".split())
 """ATen calls that PyTorch makes of its own accord, and that compute nothing."""
-IDENTITIES = frozenset("data requires_grad_ positive as_subclass".split())
+IDENTITIES = frozenset("data requires_grad_ positive __deepcopy__".split())
 CASTS = frozenset("""
     to type type_as float double half bfloat16 long int short char byte bool cpu cuda
     as_tensor

@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_map_only
 
+from opfit_codegen.runtime.dtypes import bits
+
 from ..errors import ModelError
 from ..graph import Value
 from ..inputs import InputSpec
@@ -113,7 +115,7 @@ def _is_mask(name: str, dtype: str) -> bool:
 
 def _tensor(spec: InputSpec, device: torch.device) -> Tensor:
     dtype = getattr(torch, spec.dtype, None)
-    if dtype is None:
+    if dtype is None or 0 < bits(spec.dtype) < 8:
         raise ModelError(f"PyTorch has no {spec.dtype} tensors")
     if dtype is torch.bool and not spec.range:
         return torch.ones(spec.shape, dtype=dtype, device=device)

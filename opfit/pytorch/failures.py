@@ -23,7 +23,7 @@ def is_framework(file: str) -> bool:
 
 
 @contextmanager
-def failing_as(doing: str, advice: str = "") -> Iterator[None]:
+def failing_as(doing: str) -> Iterator[None]:
     """Exiting counts as failing, or a stray `sys.exit(0)` would pass as a verdict."""
     try:
         yield
@@ -37,4 +37,4 @@ def failing_as(doing: str, advice: str = "") -> Iterator[None]:
         ]
         place = places[-1] if places else ""
         said = f"{doing} failed{place}: {type(error).__name__}: {error}"
-        raise ModelError(f"{said}\n{advice}".strip()) from error
+        raise ModelError(said) from error

@@ -1,6 +1,7 @@
 """The public names of the functions that PyTorch hands to an observer."""
 
 from functools import cache
+from inspect import getattr_static
 from types import GetSetDescriptorType
 from typing import Any
 
@@ -60,6 +61,6 @@ def name_of_class(module_class: Any) -> str:
     """Its nearest ancestor in `torch.nn`, if it still runs that one's `forward`."""
     for base in module_class.__mro__:
         if getattr(nn, base.__name__, None) is base:
-            stock = module_class.forward is base.forward
+            stock = getattr_static(module_class, "forward") is base.forward
             return f"torch.nn.{base.__name__}" if stock else ""
     return ""

@@ -14,9 +14,14 @@ from torch.utils.weak import WeakIdKeyDictionary
 from ..graph import Location
 from .failures import is_framework
 
+_ENTRY_POINTS = ("forward", "_call_impl")
+
 
 class Place(NamedTuple):
     path: str
+    """Of the module whose `forward` is running."""
+    helper: str
+    """The path of another module, if one of its other methods makes the call."""
     module: nn.Module | None
     """The innermost one running, which may be one that the model doesn't hold."""
     built_at: Location | None
@@ -60,19 +65,26 @@ class Places:
         self._paths = {id(module): path for path, module in self._modules.items()}
 
     def here(self) -> Place:
-        innermost, path, called_at = None, None, None
+        owners: list[nn.Module] = []
+        path, called_at = None, None
         for frame in _frames(sys._getframe(1)):
             if frame is self._outermost or called_at and path is not None:
                 break
             if not called_at and not is_framework(frame.f_code.co_filename):
                 called_at = _location(frame)
             if path is None and (owner := _owner(frame)) is not None:
-                innermost = owner if innermost is None else innermost
-                path = self._paths.get(id(owner))
-        path = path or ""
-        # torch.compile wraps a module in one more, which no one wrote.
-        shown = ".".join(part for part in path.split(".") if part != "_orig_mod")
-        return Place(shown, innermost, self._built_at(path), called_at)
+                owners.append(owner)
+                if frame.f_code.co_name in _ENTRY_POINTS:
+                    path = self._paths.get(id(owner))
+        home = next((self._paths[id(o)] for o in owners if id(o) in self._paths), "")
+        return Place(
+            path=_as_written(path or ""),
+            helper=_as_written(home) if home != path else "",
+            module=owners[0] if owners else None,
+            # Where the whole model was built says nothing about one call in it.
+            built_at=self._built_at(home) if home or not called_at else None,
+            called_at=called_at,
+        )
 
     def _built_at(self, path: str) -> Location | None:
         """Failing the log, the line that gave it, or its container, to its parent."""
@@ -82,6 +94,11 @@ class Places:
                 return found
         built_at: Location | None = logged
         return built_at
+
+
+def _as_written(path: str) -> str:
+    """torch.compile wraps a module in one more."""
+    return ".".join(part for part in path.split(".") if part != "_orig_mod")
 
 
 @cache

@@ -108,6 +108,10 @@ class _Reader(NamedTuple):
                 return self._build()
         except _TooBig:
             return None
+        except ModelError as error:
+            if "can't allocate memory" in str(error):  # One weight alone is too big.
+                return None
+            raise
 
     def _build(self, on_meta: bool = False) -> _Built:
         made = self.source.factory

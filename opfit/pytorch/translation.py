@@ -96,6 +96,14 @@ def _extreme(pairwise: str) -> _Translator:
     return translator
 
 
+def _adaptive_pool(call: Invocation) -> Invocation:
+    """None keeps the input's size, where a call's JSON would take it as unknown."""
+    given = call.by_name("input output_size return_indices")
+    if isinstance(given["output_size"], list | tuple):
+        given["output_size"] = (call.outputs[0].shape or ())[-2:]
+    return call.restated(call.names[0], **given)
+
+
 def _attention(call: Invocation) -> Invocation:
     signature = inspect.signature(nn.functional.multi_head_attention_forward)
     given = signature.bind(*call.args, **call.kwargs).arguments
@@ -190,6 +198,9 @@ _TRANSLATORS: dict[str, _Translator] = {
     "torch.Tensor.view": _view,
     f"{_F}.hardtanh": _hardtanh,
     f"{_F}.hardtanh_": _hardtanh,
+    f"{_F}.adaptive_avg_pool2d": _adaptive_pool,
+    f"{_F}.adaptive_max_pool2d": _adaptive_pool,
+    f"{_F}.adaptive_max_pool2d_with_indices": _adaptive_pool,
     "torch.max": _extreme("torch.maximum"),
     "torch.min": _extreme("torch.minimum"),
     "torch.Tensor.max": _extreme("torch.maximum"),
