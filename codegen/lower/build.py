@@ -143,6 +143,8 @@ def written_entry(items: Expr, position: Expr, at: Location) -> Expr:
 
 
 def part(items: Expr, start: Expr, stop: Expr) -> Expr:
+    if items == zero(items.type) or (known(start) == 0 and stop == length(items)):
+        return items
     if isinstance(items, ListOf) and None not in (known(start), known(stop)):
         return ListOf(items.items[known(start) : known(stop)], items.type)
     return Prim("slice", (items, start, stop), items.type)

@@ -20,6 +20,7 @@ from .values import Term, Value
 _FOLDS = ("all", "any", "sum", "product", "min", "max")
 _PRIMITIVES = [name for name, found in PRIMITIVES.items() if found.callable_in_specs]
 BUILT_IN = (*_FOLDS, *_PRIMITIVES, "len", "indices", "tensor", "zip", "enumerate")
+_LONGEST_INLINE_TEXT = 24
 _TENSOR_PARTS = ("shape", "dtype", "format", "range")
 
 
@@ -77,13 +78,13 @@ def pass_arguments(
             value = replace(value, expr=scope.draft.let(name.id, value.expr))
         if isinstance(callee, m.Function):
             inner.bind(name, value)
-        else:
-            inner.bind(
-                name,
-                value,
-                wording.operand(argument, scope),
-                wording.label(argument, scope),
-            )
+            continue
+        text = wording.operand(argument, scope)
+        computed = isinstance(value, v.Single) and v.constant(value) is None
+        if computed and len(text) > _LONGEST_INLINE_TEXT:
+            text, formula = name.id, wording.text(argument, scope)
+            scope.draft.definitions[text, formula] = ir.Definition(text, "", formula)
+        inner.bind(name, value, text, wording.label(argument, scope))
 
 
 def _uses(callee: m.Function | m.Group, name: m.Name) -> int:

@@ -68,6 +68,9 @@ def comprehension(kind: ir.Fold, node: m.Comprehension, scope: Scope) -> Term:
         if any(part in variables for part in ir.walk(need)):
             need = ir.Loop("all", variables, tuple(lists), keep, need, "bool")
         needs = v.joined(needs, (need,))
+    if any(items == build.zero(items.type) for items in lists):
+        empty = build.fold_items(kind, [])
+        return Term(build.zero("reals") if body.expr.type == "real" else empty, needs)
     result = ir.LIST_TYPE[body.expr.type] if kind == "list" else body.expr.type
     return Term(ir.Loop(kind, variables, tuple(lists), keep, body.expr, result), needs)
 

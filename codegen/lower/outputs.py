@@ -63,7 +63,9 @@ def lower_returns(node: m.Returns, scope: Scope) -> None:
             _or_blank(requested.format, inferred.format),
         )
         draft.outputs.append(
-            ir.Output(name, shape and shape.expr, *parts, present, count, position)
+            ir.Output(
+                name, shape.expr if shape else None, *parts, present, count, position
+            )
         )
 
 

@@ -1,12 +1,13 @@
 """Lowers rules to checks, and words their messages from their own expressions."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, cast
 
 from .. import ir
 from .. import model as m
-from ..diagnostics import Location, fault
+from ..diagnostics import Location, SpecError, fault
 from . import build, comparisons, expressions, wording
 from . import values as v
 from .draft import check_size
@@ -23,6 +24,14 @@ _ALLOWED = {
     "<=": "allowed at most",
     ">": "must be above",
     ">=": "must be at least",
+}
+_GREATEST, _LEAST = ("max", "greatest"), ("min", "least")
+_EXTREMES = {
+    "<": [_GREATEST],
+    "<=": [_GREATEST],
+    ">": [_LEAST],
+    ">=": [_LEAST],
+    "in": [_LEAST, _GREATEST],
 }
 _MAX_TABLE_TEXT = 200
 
@@ -101,17 +110,26 @@ def _in_context(clause: ir.Clause, kind: str, scope: Scope) -> ir.Clause:
         if scope.draft.uncertain(part)
     ]
     message: Message = list(clause.message)
-    if scope.frame.via:
-        message.insert(
-            0, f"as {scope.frame.via} ({scope.rule_prefix.rpartition('.')[0]}): "
-        )
+    if via := scope.frame.via:
+        path = scope.rule_prefix.rpartition(".")[0]
+        message.insert(0, f"as {via}: " if path == via else f"as {via} ({path}): ")
     shown = [c for c in scope.conditions if c.expr != ir.TRUE]
     if shown and kind in ("valid", "require"):
         message.append(f" when {ir.conjunction([c.text for c in shown])}")
-    mentioned = dict(mention for condition in shown for mention in condition.mentions)
+    telling = [c for c in shown if not _speaks_for_itself(c.expr, scope)]
+    mentioned = dict(mention for condition in telling for mention in condition.mentions)
     message += _where((t, e) for t, e in mentioned.items() if e not in clause.message)
     condition = build.any_of([*map(build.negate, unsure), clause.condition])
     return replace(clause, condition=condition, message=_merged(message))
+
+
+def _speaks_for_itself(condition: ir.Expr, scope: Scope) -> bool:
+    """Where it holds, there is nothing to add about the values that it reads."""
+    return not scope.draft.uncertain(condition) and all(
+        not isinstance(part, ir.Prim | ir.If | ir.Loop)
+        or (isinstance(part, ir.Prim) and part.op in ("eq", "not"))
+        for part in build.parts("and", condition)
+    )
 
 
 def _merged(message: Message) -> tuple[str | ir.Expr, ...]:
@@ -195,8 +213,31 @@ def _clause(
 
 def _general(node: m.Expr, scope: Scope) -> ir.Clause:
     condition = expressions.condition(node, scope)
-    where = _where(wording.mentions([node], scope))
+    where = _where([*_extremes(node, scope), *wording.mentions([node], scope)])
     return ir.Clause(condition, (f"needs {wording.text(node, scope)}", *where))
+
+
+def _extremes(node: m.Expr, scope: Scope) -> Iterator[tuple[str, ir.Expr]]:
+    """For `all(size < limit for ...)`, the size that comes nearest to breaking it."""
+    match node:
+        case m.Call(
+            function=m.Name(id="all"),
+            arguments=(
+                m.Comprehension(
+                    body=m.Compare(operands=(subject, _), relations=(relation,))
+                ) as loop,
+            ),
+        ):
+            for fold, word in _EXTREMES.get(relation, ()):
+                name = m.Name(at=node.at, id=fold)
+                of_list = m.Call(at=node.at, function=name, arguments=(subject,))
+                for body in (subject, of_list):
+                    each = loop.model_copy(update={"body": body})
+                    folded = m.Call(at=node.at, function=name, arguments=(each,))
+                    with suppress(SpecError):  # It is not of that type.
+                        value = expressions.evaluate_as(folded, scope, "int").expr
+                        yield f"the {word} of {wording.text(subject, scope)}", value
+                        break
 
 
 def _comparison(

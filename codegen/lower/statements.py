@@ -136,7 +136,7 @@ def _when(node: m.When, scope: Scope) -> None:
     try:
         truth = expressions.test(node.condition, scope)
         mentions = wording.mentions([node.condition], scope)
-        opposite = m.Unary(at=node.at, op="not", operand=node.condition)
+        opposite = _opposite(node.condition)
         branches = [
             (
                 node.body,
@@ -162,6 +162,14 @@ def _when(node: m.When, scope: Scope) -> None:
             build.all_of(p for p in parts if not scope.draft.uncertain(p))
         ):
             lower_block(body, inner)
+
+
+def _opposite(condition: m.Expr) -> m.Expr:
+    if isinstance(condition, m.KindTest):
+        return condition.model_copy(update={"negated": not condition.negated})
+    if isinstance(condition, m.Unary):
+        return condition.operand
+    return m.Unary(at=condition.at, op="not", operand=condition)
 
 
 def _use(node: m.Use, scope: Scope) -> None:

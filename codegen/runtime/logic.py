@@ -35,16 +35,16 @@ class Unknown:
     def __ne__(self, other: object) -> Any:
         return False if self._is(other) else UNKNOWN
 
-    def __add__(self, other: object) -> "Unknown":
+    def __add__(self, other: object) -> Any:
         return self if other == 0 else UNKNOWN
 
-    def __mul__(self, other: object) -> "Unknown":
+    def __mul__(self, other: object) -> Any:
         return self if other == 1 else UNKNOWN
 
-    def __mod__(self, other: object) -> "Unknown":
+    def __mod__(self, other: object) -> Any:
         return UNKNOWN
 
-    def __neg__(self) -> "Unknown":
+    def __neg__(self) -> Any:
         return UNKNOWN
 
     __le__ = __ge__ = __eq__

@@ -1,17 +1,15 @@
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import click
-from rich.console import RenderableType
-from rich.padding import Padding
-from rich.text import Text
 
 from opfit_validators import Operator, Rule
 from opfit_validators.runtime.errors import did_you_mean, printable
 
 from .common import (
     InputError,
-    console,
     find_target,
     spec_option,
     target_option,
@@ -33,22 +31,22 @@ def command(op: str, target: str, spec: Path | None) -> None:
             advice = did_you_mean(op, found.names if "." in op else endings)
             raise InputError(f"{found.name} lists no operator {op!r}{advice}")
         op = endings[op]
-    terminal = console()
-    for part in _page(found.names[op][0]):
-        terminal.print(part)
+    click.echo("\n".join(_page(found.names[op][0])))
 
 
-def _line(text: str, indent: int = 0, style: str = "") -> RenderableType:
-    return Padding(Text(printable(text), style), (0, 0, 0, indent), expand=False)
+def _line(text: str, indent: int = 0, **style: Any) -> str:
+    margin, width = " " * indent, max(40, shutil.get_terminal_size((100, 0)).columns)
+    wrapped = click.wrap_text(printable(text), width, margin, margin)
+    return click.style(wrapped, **style) if style else wrapped
 
 
-def _section(title: str, lines: list[RenderableType]) -> Iterator[RenderableType]:
+def _section(title: str, lines: list[str]) -> Iterator[str]:
     if lines:
-        yield from ("", _line(title, style="bold"), *lines)
+        yield from ("", _line(title, bold=True), *lines)
 
 
-def _page(operator: Operator) -> Iterator[RenderableType]:
-    yield _line(f"{operator.name} on {operator.target}", style="bold")
+def _page(operator: Operator) -> Iterator[str]:
+    yield _line(f"{operator.name} on {operator.target}", bold=True)
     listed = [s.name for s in operator.spellings if not s.assumed]
     assumed = [s.name for s in operator.spellings if s.assumed]
     heading = {
@@ -83,9 +81,9 @@ def _page(operator: Operator) -> Iterator[RenderableType]:
     yield from _section("Not checked", [_line(note, 2) for note in operator.notes])
 
 
-def _rule(rule: Rule, operator: Operator) -> Iterator[RenderableType]:
+def _rule(rule: Rule, operator: Operator) -> Iterator[str]:
     outcome = {"silent": " (undecided)", "refuse": " (unsupported)"}.get(rule.kind, "")
-    yield _line(f"{rule.id}{outcome}", 2, "cyan")
+    yield _line(f"{rule.id}{outcome}", 2, fg="cyan")
     yield _line(rule.text, 4)
     details = {
         "The source says": rule.page,
@@ -98,5 +96,7 @@ def _rule(rule: Rule, operator: Operator) -> Iterator[RenderableType]:
         "Hint": rule.hint,
     }
     yield from (
-        _line(f"{label}: {text}", 4, "dim") for label, text in details.items() if text
+        _line(f"{label}: {text}", 4, dim=True)
+        for label, text in details.items()
+        if text
     )

@@ -70,7 +70,10 @@ class Translator:
             parts.append(self._code(build.negate(settled), exact=False))
         if unsettled not in (ir.FALSE, ir.Const(None, "bool")):
             inner = self.given(build.negate(settled))._code(unsettled, exact=False)
-            parts.append(Code(f"not {inner.within(_NOT)}", _NOT))
+            if inner.binding == _COMPARISON and inner.text.endswith(" is False"):
+                parts.append(Code(f"{inner.text[:-6]} not False", _COMPARISON))
+            else:
+                parts.append(Code(f"not {inner.within(_NOT)}", _NOT))
         return " and ".join(part.within(_AND * (len(parts) > 1)) for part in parts)
 
     def entries(self, items: ir.Expr, count: int) -> str:
@@ -84,7 +87,8 @@ class Translator:
             )
         if self._length(items) == count:
             return self._code(items)
-        source, wanted = items, count
+        source: ir.Expr = items
+        wanted = count
         match items:
             case ir.Prim("concat", (ir.ListOf(head), tail)):
                 source, wanted = tail, count - len(head)

@@ -26,9 +26,10 @@ def info_name(program: ir.Program) -> str:
 
 def format_source(source: str) -> str:
     import black  # Slow to import, and needless when everything is cached.
+    from black.mode import TargetVersion
 
     return black.format_str(
-        source, mode=black.Mode(target_versions={black.TargetVersion.PY310})
+        source, mode=black.Mode(target_versions={TargetVersion.PY310})
     )
 
 
