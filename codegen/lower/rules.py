@@ -228,6 +228,7 @@ def _extremes(node: m.Expr, scope: Scope) -> Iterator[tuple[str, ir.Expr]]:
                 ) as loop,
             ),
         ):
+            text = wording.text(subject, wording.within(loop, scope))
             for fold, word in _EXTREMES.get(relation, ()):
                 name = m.Name(at=node.at, id=fold)
                 of_list = m.Call(at=node.at, function=name, arguments=(subject,))
@@ -236,7 +237,7 @@ def _extremes(node: m.Expr, scope: Scope) -> Iterator[tuple[str, ir.Expr]]:
                     folded = m.Call(at=node.at, function=name, arguments=(each,))
                     with suppress(SpecError):  # It is not of that type.
                         value = expressions.evaluate_as(folded, scope, "int").expr
-                        yield f"the {word} of {wording.text(subject, scope)}", value
+                        yield f"the {word} of {text}", value
                         break
 
 

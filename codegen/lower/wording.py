@@ -113,10 +113,16 @@ def _list(nodes: Iterable[m.Expr], scope: Scope) -> str:
     return ", ".join(text(node, scope) for node in nodes)
 
 
-def _comprehension(node: m.Comprehension, scope: Scope) -> str:
+def within(node: m.Comprehension, scope: Scope) -> Scope:
+    """A scope for printing the comprehension's body."""
     inner = scope.nested()
     for name in node.names:
         inner.bind(name, None)
+    return inner
+
+
+def _comprehension(node: m.Comprehension, scope: Scope) -> str:
+    inner = within(node, scope)
     names = ", ".join(name.id for name in node.names)
     keep = f" if {text(node.keep, inner, 1)}" if node.keep else ""
     return (

@@ -1,5 +1,7 @@
 """The `opfit` command. Each subcommand is `command` in the module of its name."""
 
+import io
+import sys
 from importlib import import_module
 
 import click
@@ -42,3 +44,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="opfit")
 def main() -> None:
     """Does this operator call, or this model, fit this AI chip, and if not, why?"""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Sources have Chinese titles, which not every locale can print.
+        sys.stdout.reconfigure(errors="backslashreplace")
