@@ -156,6 +156,18 @@ def test_reading_a_value_in_python_is_undecided(function):
     assert check_function(function, IMAGE).verdict == "undecided"
 
 
+def test_calls_that_only_feed_a_condition_are_not_judged():
+    def run(x):
+        y = x + 1
+        assert not y.isnan().any()
+        return y
+
+    assert ops(check_function(run, IMAGE)) == [
+        "torch.Tensor.add",
+        "torch.Tensor.__bool__",
+    ]
+
+
 def test_an_output_that_cannot_be_traced_is_undecided():
     @dataclass
     class Output:
@@ -196,10 +208,11 @@ class Restless(nn.Module):
         self.block = nn.TransformerEncoderLayer(4, 1, 4).eval()
         self.scale = nn.Parameter(torch.ones(4))
         self.register_buffer("steps", torch.zeros(1))
-        self.cache, self.fails = {}, fails
+        self.cache, self.history, self.fails = {}, [1], fails
 
     def forward(self, x):
         self.steps += 1
+        self.history.append(2)
         self.scale.data[:2].mul_(2)
         self.norm.weight.data = torch.zeros(4)
         self.cache["x"] = self.last = x.add_(torch.rand(1))
@@ -220,7 +233,7 @@ def test_the_model_comes_back_as_it_was(fails):
             "tensors": {k: v.tolist() for k, v in model.state_dict().items()},
             "modes": [module.training for module in model.modules()],
             "hooks": [len(module._forward_hooks) for module in model.modules()],
-            "attributes": (sorted(vars(model)), dict(model.cache)),
+            "attributes": (sorted(vars(model)), dict(model.cache), model.history[:]),
             "input": x.tolist(),
             "global": (torch.get_rng_state().tolist(), nn.Module.__init__),
         }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import product
-from math import inf, isfinite
+from math import inf, isfinite, prod
 from operator import add, mul, sub
 from typing import Any
 
@@ -106,9 +106,11 @@ class Ranges:
 
 
 def _size_along(tensor: Any, axis: Any) -> int | None:
-    if isinstance(axis, list | tuple) and len(axis) == 1:
-        axis = axis[0]
-    if not (isinstance(tensor, Value) and tensor.shape and isinstance(axis, int)):
+    """How many entries the axes hold together. No axis means all of them."""
+    if not (isinstance(tensor, Value) and tensor.shape):
         return None
-    size = tensor.shape[axis % len(tensor.shape)]
-    return size if isinstance(size, int) else None
+    rank = len(tensor.shape)
+    axes = [axis] if isinstance(axis, int) else axis or range(rank)
+    sizes = [tensor.shape[axis % rank] for axis in axes]
+    known = [size for size in sizes if isinstance(size, int)]
+    return prod(known) if known == sizes else None

@@ -101,6 +101,7 @@ class _Recorder(TorchFunctionMode):
         self._places = places
         self._backup = backup
         self._copied_out: Node | None = None
+        self._branches: set[Node] = set()
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -160,7 +161,9 @@ class _Recorder(TorchFunctionMode):
         if word in effects.COPIES_OUT:
             self._copied_out = self._add(invocation, _COPIED_OUT)
         elif word in effects.READS_OUT:
-            self._add(invocation, _READ_OUT)
+            node = self._add(invocation, _READ_OUT)
+            if word == "__bool__":
+                self._branches.add(node)
 
     def _alias(self, tensor: Tensor, original: Tensor) -> None:
         if value := self.flow.live(original):
@@ -194,8 +197,22 @@ class _Recorder(TorchFunctionMode):
         returned = list(tensors_held_by(result))
         live: list[Value] = [v for v in map(self.flow.live, returned) if v]
         self.graph.outputs = live
+        _drop_conditions(self.graph, self._branches)
         if returned and not live and self.graph.nodes:
             self.graph.add(Node("", "(output)", {}, (), ruling=_UNTRACED))
+
+
+def _drop_conditions(graph: Graph, branches: set[Node]) -> None:
+    """A call that only feeds an `if` or an `assert` is left behind by any export."""
+    deployed = {value.producer for value in graph.outputs}
+    deciding = set(branches)
+    for node in reversed(graph.nodes):
+        if node in deciding and node not in deployed:
+            deciding.update(node.producers)
+        else:
+            deployed.update(node.producers)
+    dropped = deciding - deployed - branches
+    graph.nodes = [node for node in graph.nodes if node not in dropped]
 
 
 def _changes_nothing(name: str, word: str, source: Tensor, result: Tensor) -> bool:

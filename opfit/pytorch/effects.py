@@ -60,7 +60,8 @@ def updated_by(
     word: str, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> list[Tensor]:
     """State that a call may change on the side: statistics, and renormalised rows."""
-    if word in ("batch_norm", "instance_norm") or "fake_quant" in word:
+    learning = word in ("batch_norm", "instance_norm") and kwargs.get("training", True)
+    if learning or "fake_quant" in word:
         return list(tensors_in((args, kwargs)))[1:]
     return list(tensors_in(args[1:2])) if kwargs.get("max_norm") is not None else []
 

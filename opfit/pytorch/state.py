@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy, deepcopy
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -22,8 +22,10 @@ class Backup:
             self._containers.append((vars(module), dict(vars(module))))
             for attribute in vars(module).values():
                 # Children, hooks and buffers live in these, and so do caches.
-                if isinstance(attribute, dict | list | set):
-                    self._containers.append((attribute, copy(attribute)))
+                if isinstance(attribute, dict):
+                    self._containers.append((attribute, dict(attribute)))
+                elif isinstance(attribute, list | set):
+                    self._containers.append((attribute, list(attribute)))
                 elif isinstance(attribute, Tensor):
                     held.append(attribute)
         held += [t for t in (*model.parameters(), *model.buffers()) if not is_lazy(t)]
@@ -39,22 +41,22 @@ class Backup:
 
     def restore(self) -> None:
         for storage, saved in self._saved:
-            storage.resize_(saved.nbytes()).copy_(saved)
+            if storage.nbytes() != saved.nbytes():
+                storage.resize_(saved.nbytes())
+            storage.copy_(saved)
         for tensor, data in self._data:
             if storage_of(tensor) is not storage_of(data):
                 tensor.data = data
         for container, contents in self._containers:
-            if isinstance(container, list):
-                container[:] = contents
-            elif not _same_entries(container, contents):
+            if _identities(container) != _identities(contents):
                 container.clear()
-                container.update(contents)
+                refill = "extend" if isinstance(container, list) else "update"
+                getattr(container, refill)(contents)
 
 
-def _same_entries(now: Any, before: Any) -> bool:
-    if isinstance(now, set):
-        return bool(now == before)
-    return list(now) == list(before) and all(now[key] is before[key] for key in now)
+def _identities(container: Any) -> list[int]:
+    values = container.values() if isinstance(container, dict) else ()
+    return [*map(id, container), *map(id, values)]
 
 
 def materializable(model: nn.Module) -> nn.Module:

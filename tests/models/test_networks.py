@@ -1,6 +1,9 @@
 """Real networks, with random weights, against the S100's table."""
 
 import json
+import re
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 
@@ -86,6 +89,19 @@ def test_a_family_that_the_vendor_ships_is_supported(model, side):
     result = CliRunner().invoke(main, arguments)
     assert result.exit_code == 0, result.output
     assert len(result.stdout.splitlines()) <= 6
+
+
+def peak_bytes(code):
+    """Of a fresh process. Linux's own count, as `ru_maxrss` is inherited."""
+    script = f"{code}\nprint(open('/proc/self/status').read())"
+    status = subprocess.check_output([sys.executable, "-c", script], text=True)
+    return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_model_of_three_gigabytes_is_checked_in_under_one():
+    checking = "import opfit; opfit.check('timm:convnext_xxlarge', target='s100')"
+    assert peak_bytes(checking) - peak_bytes("import torch") < 10**9
 
 
 def test_decomposed_attention_shows_a_long_sequence():

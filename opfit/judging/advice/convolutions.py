@@ -122,7 +122,7 @@ def _split_kernel(breach: Breach) -> Iterator[Candidate]:
             )
         piece = [cut[0] for cut in cuts]
         text = (
-            f"Cut the {shape_text(geometry.kernel)} kernel into {pieces} pieces of at"
+            f"Cut its kernel of {shape_text(geometry.kernel)} into {pieces} pieces of at"
             f" most {shape_text(piece)}, run each on its own shifted slice of the"
             f" {'padded ' * any(sides)}input, and add the results."
         )
