@@ -71,14 +71,14 @@ class Node:
     ruling: Ruling | None = None
     decomposed: bool = False
     """Its inner calls are nodes too, so rules that it takes from them aren't repeated."""
+    inputs: list[Value] = field(init=False, repr=False)
 
-    @property
-    def inputs(self) -> list[Value]:
-        return list(values_in(self.args))
+    def __post_init__(self) -> None:
+        self.inputs = list(values_in(self.args))
 
     @property
     def producers(self) -> "list[Node]":
-        found = (value.producer for value in values_in(self.args))
+        found = (value.producer for value in self.inputs)
         return list(dict.fromkeys(node for node in found if node))
 
 

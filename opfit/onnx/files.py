@@ -37,7 +37,7 @@ def load(path: Path) -> onnx.ModelProto:
 
 
 def opsets(model: onnx.ModelProto) -> dict[str, int]:
-    return {domain_of(entry.domain): entry.version for entry in model.opset_import}
+    return {domain_of(str(entry.domain)): entry.version for entry in model.opset_import}
 
 
 def domain_of(written: str) -> str:

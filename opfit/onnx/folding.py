@@ -271,6 +271,6 @@ def _as_type(entry: Any, element: int) -> Any:
     if element == TensorProto.BOOL:
         return bool(entry)
     if is_integer(element):
-        return int(entry)
+        return int(np.int64(entry))  # It raises on overflow, so numbers stay small.
     with np.errstate(over="ignore"):
         return float(np.float32(entry) if element == TensorProto.FLOAT else entry)

@@ -78,7 +78,7 @@ def dims_of(kind: onnx.TypeProto) -> list[Size | None] | None:
 def _size(dim: onnx.TensorShapeProto.Dimension) -> Size | None:
     if dim.HasField("dim_value"):
         return dim.dim_value if dim.dim_value >= 0 else None
-    name = dim.dim_param.strip()
+    name = str(dim.dim_param).strip()  # Protobuf gives bytes if it isn't UTF-8.
     if name.isdecimal():
         return int(name)
     return (
