@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -144,6 +145,14 @@ def test_a_scripted_model_is_refused_and_a_scripted_part_is_undecided():
     ]
 
 
+def test_a_call_under_vmap_or_in_another_thread_is_undecided():
+    assert check_function(torch.vmap(torch.sin), IMAGE).verdict == "undecided"
+    with ThreadPoolExecutor(1) as pool:
+        model = Net(lambda net, x: (-x, pool.submit(net.conv, x).result()), conv=wide())
+        report = check(model, IMAGE)
+    assert [(f.path, f.verdict) for f in report.findings] == [("conv", "undecided")]
+
+
 def test_a_compiled_model_is_judged_as_it_was_written():
     model = torch.compile(nn.Sequential(wide()), backend="eager")
     assert breaches(check(model, IMAGE)) == [("0", KERNEL)]
@@ -232,7 +241,9 @@ def test_the_model_comes_back_as_it_was(fails):
         return {
             "tensors": {k: v.tolist() for k, v in model.state_dict().items()},
             "modes": [module.training for module in model.modules()],
-            "hooks": [len(module._forward_hooks) for module in model.modules()],
+            "hooks": [
+                (*m._forward_hooks, *m._forward_pre_hooks) for m in model.modules()
+            ],
             "attributes": (sorted(vars(model)), dict(model.cache), model.history[:]),
             "input": x.tolist(),
             "global": (torch.get_rng_state().tolist(), nn.Module.__init__),

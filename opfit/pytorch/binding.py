@@ -7,7 +7,7 @@ import torch
 from ..graph import Node, Ruling, Value, values_in
 from ..judging.families import family
 from .dataflow import dtype_name
-from .names import name_of_class
+from .names import stock_name
 from .places import Place
 from .translation import Invocation
 
@@ -33,10 +33,10 @@ class _Unreadable(Exception):
 
 
 def bind(call: Invocation, place: Place, target: "Target") -> Node:
-    module = name_of_class(type(place.module))
+    module = stock_name(place.module)
     name = next((name for name in call.names if name in target.names), None)
     if name is None:
-        same = family(module) == family(call.names[0])
+        same = module and family(call.names[0]).startswith(family(module))
         return unbound(call._replace(names=(module,)) if same else call, place.path)
     operator, spelling = target.names[name]
     try:

@@ -3,10 +3,13 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
+from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
+from torch._C._functorch import is_functorch_wrapped_tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import (
     TorchDispatchMode,
@@ -20,7 +23,7 @@ from .binding import bind, unbound
 from .dataflow import Dataflow, tensors_held_by, tensors_in
 from .examples import Examples
 from .meta import run_on_meta
-from .names import ATEN, name_of_class, names_of
+from .names import ATEN, names_of, stock_name
 from .places import BuildLog, Places
 from .state import Backup, evaluating
 from .translation import LAYERS, Invocation, layer_invocation, translate
@@ -42,6 +45,8 @@ _READ_OUT = Ruling(
     "Python reads a value that depends on the inputs, so other inputs may take a path"
     " that wasn't judged",
 )
+_MAPPED = Ruling("undecided", "this runs under vmap, which hides an axis of its inputs")
+_THREADED = Ruling("undecided", "this runs in another thread, which can't be watched")
 _UNTRACED = Ruling(
     "undecided",
     "no output of the model could be traced to its inputs, so calls have been missed",
@@ -61,8 +66,11 @@ def capture(
         for tensor, value in examples.values():
             recorder.flow.define(tensor, value)
             recorder.graph.inputs.append(value)
-        for module in model.modules():
-            layer = name_of_class(type(module))
+        for path, module in model.named_modules():
+            if not isinstance(module, torch.jit.ScriptModule):
+                entering = partial(recorder.entering, path)
+                stack.enter_context(module.register_forward_pre_hook(entering))
+            layer = stock_name(module)
             if layer in LAYERS and layer in target.names:
                 hook = module.register_forward_hook(recorder.layer, with_kwargs=True)
                 stack.enter_context(hook)
@@ -80,7 +88,7 @@ def _uncompiled() -> Iterator[None]:
         yield
 
 
-class _Net(TorchDispatchMode):
+class _Net(TorchDispatchMode):  # type: ignore[no-untyped-call]
     """Catches calls made below Python, and so passes them up to the recorder."""
 
     def __torch_dispatch__(
@@ -102,6 +110,7 @@ class _Recorder(TorchFunctionMode):
         self._backup = backup
         self._copied_out: Node | None = None
         self._branches: set[Node] = set()
+        self._thread = get_ident()
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -123,28 +132,32 @@ class _Recorder(TorchFunctionMode):
         for tensor in written + effects.updated_by(word, args, kwargs):
             self._backup.before_write(tensor)
         # Before the call, which may change its arguments' shapes in place.
-        described = self.flow.describe((args, kwargs)) if live else None
+        call = Invocation(names, *self._described(args, kwargs)) if live else None
         if any(tensor.is_meta for tensor in tensors_in((args, kwargs))):
             result = run_on_meta(function, word, args, kwargs)
         else:
             result = function(*args, **kwargs)
         outputs = list(tensors_in(result)) or written
 
-        if described is None:
+        if call is None:
             self._fold(word, outputs)
         elif not outputs:
-            self._escape(Invocation(names, *described, ()), word)
+            self._escape(call, word)
         elif _changes_nothing(names[0], word, live[0], outputs[0]):
             self._alias(outputs[0], live[0])
         else:
             selected = effects.selected_by(word, args, live, outputs[0])
             values = tuple(self.flow.result(out, live, selected) for out in outputs)
-            self._add(Invocation(names, *described, values))
+            mapped = any(map(is_functorch_wrapped_tensor, live))
+            self._add(call._replace(outputs=values), _MAPPED if mapped else None)
             for tensor, value in zip(outputs, values, strict=True):
                 self.flow.define(tensor, value)
             for tensor, value in zip(written, values, strict=False):
                 self.flow.define(tensor, value, written=True)
         return result
+
+    def _described(self, args: Any, kwargs: Any) -> tuple[Any, Any]:
+        return self.flow.describe(args), self.flow.describe(kwargs)
 
     def _fold(self, word: str, outputs: list[Tensor]) -> None:
         if not (self._copied_out and word in effects.COPIES_IN):
@@ -184,12 +197,19 @@ class _Recorder(TorchFunctionMode):
         node.built_at, node.called_at = place.built_at, place.called_at
         return self.graph.add(node)
 
+    def entering(self, path: str, module: nn.Module, args: Any) -> None:
+        if get_ident() != self._thread:
+            kind = stock_name(module) or type(module).__name__
+            self.graph.add(Node(path, kind, {}, (), ruling=_THREADED))
+
     def layer(self, module: nn.Module, args: Any, kwargs: Any, output: Any) -> None:
         """Notes a call of a module that has limits of its own, beside its parts'."""
+        if get_ident() != self._thread:
+            return
         with torch._C.DisableTorchFunction(), _pop_mode_temporarily():
             if any(map(self.flow.live, tensors_in((args, kwargs)))):
-                described = self.flow.describe((args, kwargs))
-                name = name_of_class(type(module))
+                described = self._described(args, kwargs)
+                name = stock_name(module)
                 if invocation := layer_invocation(name, module, *described):
                     self._add(invocation).decomposed = True
 

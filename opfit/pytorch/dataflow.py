@@ -1,12 +1,12 @@
 """Follows tensors through a run, without keeping any of them alive."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import count
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch._C._functorch import get_unwrapped, is_functorch_wrapped_tensor
 from torch.nn.parameter import is_lazy
 from torch.utils.weak import WeakIdKeyDictionary
 
@@ -21,6 +21,8 @@ def dtype_name(dtype: torch.dtype) -> str:
 
 def storage_of(tensor: Tensor) -> torch.UntypedStorage | None:
     """What it shares with its views. Sparse and lazy tensors have none."""
+    while is_functorch_wrapped_tensor(tensor):
+        tensor = get_unwrapped(tensor)
     plain = tensor.layout is torch.strided and not is_lazy(tensor)
     return tensor.untyped_storage() if plain else None
 
@@ -60,19 +62,19 @@ class Dataflow:
     def __init__(self) -> None:
         self._clock = count()
         # Each holds (time, value): of a live tensor, and of the last write to memory.
-        self._tensors: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
-        self._writes: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+        self._tensors: Any = WeakIdKeyDictionary()
+        self._writes: Any = WeakIdKeyDictionary()
 
     def live(self, tensor: Tensor) -> Value | None:
-        value: Value | None
-        seen, value = self._tensors.get(tensor, (-1, None))
+        entry: tuple[int, Value | None] = self._tensors.get(tensor, (-1, None))
+        seen, value = entry
         storage = storage_of(tensor)
         if storage is not None and storage in self._writes:
             time, written = self._writes[storage]
             if time > seen:  # Changed through another view, or itself an unseen view.
                 shape = value.shape if value else tuple(tensor.shape)
-                value = replace(
-                    written, dtype=dtype_name(tensor.dtype), shape=shape, range=None
+                value = Value(
+                    dtype_name(tensor.dtype), shape, producer=written.producer
                 )
                 self._tensors[tensor] = time, value
         return value
@@ -106,7 +108,8 @@ class Dataflow:
 
         Another input would give another count, so sizes that follow it are unknown.
         """
-        varying, fixed = {selected} - {None}, set()
+        varying: set[int] = set() if selected is None else {selected}
+        fixed: set[int] = set()
         for source in sources:
             value = self.live(source)
             if value and value.shape and None in value.shape:
@@ -121,7 +124,8 @@ class Dataflow:
 
 def _constant(tensor: Tensor) -> Value:
     value = Value(dtype_name(tensor.dtype), tuple(tensor.shape), constant=True)
-    readable = tensor.numel() and not tensor.is_meta and tensor.layout is torch.strided
+    opaque = tensor.is_meta or is_functorch_wrapped_tensor(tensor)
+    readable = tensor.numel() and not opaque and tensor.layout is torch.strided
     if readable and tensor.dim() == 0 and "float" in value.dtype:
         value.range = tensor.item(), tensor.item()
     elif readable and value.dtype.startswith("int"):

@@ -56,11 +56,10 @@ def names_of(function: Any) -> tuple[str, ...]:
     )
 
 
-@cache
-def name_of_class(module_class: Any) -> str:
-    """Its nearest ancestor in `torch.nn`, if it still runs that one's `forward`."""
-    for base in module_class.__mro__:
-        if getattr(nn, base.__name__, None) is base:
-            stock = getattr_static(module_class, "forward") is base.forward
+def stock_name(module: nn.Module | None) -> str:
+    """Its nearest class in `torch.nn`, if it still runs that one's `forward`."""
+    for base in type(module).__mro__:
+        if issubclass(base, nn.Module) and vars(nn).get(base.__name__) is base:
+            stock = getattr_static(type(module), "forward") is base.forward
             return f"torch.nn.{base.__name__}" if stock else ""
     return ""

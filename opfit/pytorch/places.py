@@ -32,7 +32,7 @@ class BuildLog:
     """The line that constructed each module."""
 
     def __init__(self) -> None:
-        self.lines: Any = WeakIdKeyDictionary()  # type: ignore[no-untyped-call]
+        self.lines: Any = WeakIdKeyDictionary()
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -90,7 +90,7 @@ class Places:
         """Failing the log, the line that gave it, or its container, to its parent."""
         while not (logged := self._log.lines.get(self._modules[path])) and path:
             path, _, attribute = path.rpartition(".")
-            if found := _assignments(type(self._modules[path])).get(attribute):
+            if found := _assignments(self._modules[path]).get(attribute):
                 return found
         built_at: Location | None = logged
         return built_at
@@ -101,11 +101,15 @@ def _as_written(path: str) -> str:
     return ".".join(part for part in path.split(".") if part != "_orig_mod")
 
 
+def _assignments(module: nn.Module) -> dict[str, Location]:
+    return _assignments_in(type(module).__mro__)
+
+
 @cache
-def _assignments(module_class: type) -> dict[str, Location]:
-    """The attributes that its constructors set on just one line."""
+def _assignments_in(classes: tuple[type, ...]) -> dict[str, Location]:
+    """The attributes that their constructors set on just one line."""
     lines: dict[str, set[Location]] = {}
-    for base in module_class.__mro__:
+    for base in classes:
         code = getattr(vars(base).get("__init__"), "__code__", None)
         if code is None or is_framework(code.co_filename):
             continue

@@ -34,7 +34,7 @@ class Backup:
         self._saved: list[tuple[Any, Any]] = []
 
     def before_write(self, tensor: Tensor) -> None:
-        storage = storage_of(tensor)
+        storage: Any = storage_of(tensor)
         if storage is not None and storage in self._unsaved:
             self._unsaved.remove(storage)
             self._saved.append((storage, storage.clone()))

@@ -20,7 +20,7 @@ class Invocation(NamedTuple):
     args: tuple[Any, ...]
     """With a `Value` for each tensor."""
     kwargs: dict[str, Any]
-    outputs: tuple[Value, ...]
+    outputs: tuple[Value, ...] = ()
     assumption: str = ""
 
     def restated(self, name: str, **kwargs: Any) -> "Invocation":
@@ -57,7 +57,7 @@ def layer_invocation(
         "batch_first": attention.batch_first,
         "norm_first": layer.norm_first,
     }
-    return Invocation((name,), (), given | built, ())
+    return Invocation((name,), (), given | built)
 
 
 def _reordered(name: str, parameters: str) -> _Translator:
