@@ -4,7 +4,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 MODELS_BIN := .venv-models/bin
 # setuptools refuses to install a package whose folder is missing.
-GENERATED_PACKAGES := generated/python/opfit_validators/runtime generated/vectors/opfit_vectors generated/c
+GENERATED_PACKAGES := $(addprefix generated/python/opfit_validators/,runtime _operators) \
+	generated/vectors/opfit_vectors generated/c
 TYPED := opfit_codegen=codegen opfit_spec=spec opfit=opfit \
 	opfit_validators=generated/python/opfit_validators opfit_vectors=generated/vectors/opfit_vectors
 

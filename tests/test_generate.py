@@ -61,8 +61,10 @@ def test_python_for_a_small_spec():
 
 PYTHON_BODY = """\
     doubts: list[rt.Doubt] = []
-    (H,) = x.dims if len(x.dims) == 1 else (0,)
-    if len(x.dims) != 1:
+    if len(x.dims) == 1:
+        (H,) = x.dims
+    else:
+        (H,) = (0,)
         rt.doubt(doubts, "valid.x", False, "x.shape is {}; expected [H]", x.dims)
     if by < 1:
         rt.doubt(doubts, "valid.by", False, "by is {}; must be at least 1", by)

@@ -153,6 +153,9 @@ def part(items: Expr, start: Expr, stop: Expr) -> Expr:
 def concat(left: Expr, right: Expr) -> Expr:
     if isinstance(left, ListOf) and isinstance(right, ListOf):
         return ListOf(left.items + right.items, left.type)
+    match left, right:
+        case ir.If(condition, ListOf() as then, ListOf() as otherwise), ListOf():
+            return choose(condition, concat(then, right), concat(otherwise, right))
     if zero(left.type) in (left, right):
         return right if left == zero(left.type) else left
     return Prim("concat", (left, right), left.type)

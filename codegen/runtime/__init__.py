@@ -9,7 +9,7 @@ from .arguments import (
     requested_dtype,
     requested_format,
 )
-from .catalog import Fact, Operator, Output, Parameter, Rule, Spelling, Target
+from .catalog import Fact, Operator, Output, Parameter, Rule, Spelling
 from .dtypes import bits, type_max, type_min
 from .logic import (
     UNKNOWN,
@@ -34,13 +34,14 @@ from .logic import (
 )
 from .result import Doubt, Result, Run, conclude, doubt
 from .subscripts import has_tensor, subscript_shape, subscripts_fit
+from .target import Listing, Target, lazy_functions
 from .tensor import NO_TENSOR, Tensor
 
 __all__ = [
-    "NO_TENSOR", "UNKNOWN", "Doubt", "Fact", "Operator", "Output", "Parameter",
+    "NO_TENSOR", "UNKNOWN", "Doubt", "Fact", "Listing", "Operator", "Output", "Parameter",
     "Result", "Rule", "Run", "Spelling", "Target", "Tensor", "all", "any", "at", "bits",
     "both", "choose", "conclude", "div", "doubt", "either", "every", "greatest", "has_tensor",
-    "indices", "lcm", "least", "mod", "negate", "product", "read_argument",
+    "indices", "lazy_functions", "lcm", "least", "mod", "negate", "product", "read_argument",
     "read_facts", "read_outputs", "requested_dtype", "requested_format", "same",
     "scale", "some", "subscript_shape", "subscripts_fit", "total", "type_max",
     "type_min", "within",

@@ -4,9 +4,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .arguments import read_argument
-from .catalog import Operator, Spelling, Target
+from .catalog import Operator, Spelling
 from .errors import CallError, brief, did_you_mean, unknown_name
 from .result import Finding, Result
+from .target import Target
 
 _KEYS = ("id", "target", "op", "args", "outputs", "facts")
 

@@ -78,32 +78,3 @@ class Operator(NamedTuple):
     notes: tuple[str, ...] = ()
     eager: str = ""
     """What the vendor says to use instead in eager mode."""
-
-
-class Target:
-    def __init__(
-        self,
-        name: str,
-        title: str,
-        complete: bool,
-        precisions: tuple[str, ...],
-        notes: tuple[str, ...],
-        operators: tuple[Operator, ...],
-    ) -> None:
-        self.name = name
-        self.title = title
-        self.complete = complete
-        """Whether the spec lists every operator that the vendor does."""
-        self.precisions = precisions
-        """The dtypes that a float model is deployed in; the first is the default."""
-        self.notes = notes
-        self.operators = operators
-        self.names = {
-            spelling.name: (operator, spelling)
-            for operator in operators
-            for spelling in (Spelling(operator.name), *operator.spellings)
-        }
-        """Every name that a call may use."""
-
-    def __repr__(self) -> str:
-        return f"<Target {self.name}>"

@@ -154,6 +154,8 @@ def indices(values: Sequence[Any]) -> tuple[int, ...]:
 
 def show(value: Any) -> str:
     """A value as a message prints it."""
+    if type(value) is int:
+        return f"{value}"
     if type(value) is tuple:
         shown = [repr(entry) for entry in value[:16]] + ["..."] * (len(value) > 16)
         return f"[{', '.join(shown)}]"

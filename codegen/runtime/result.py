@@ -17,6 +17,7 @@ Inferred = tuple[str, Sequence[Any] | None, str]
 
 MAX_OUTPUTS = 100_000
 _OUTPUTS_RULE = "valid.outputs"
+_blank, _tuple = object.__new__, tuple.__new__
 
 
 class Finding(NamedTuple):
@@ -82,39 +83,43 @@ def conclude(
     inferred: list[Inferred] | Run,
 ) -> Result:
     """Turns a validator's doubts into findings and a verdict."""
+    result = _blank(Result)  # This runs for every call, and __init__ would double it.
+    result.verdict = "supported"
+    result.findings = findings = []
+    result._inferred = inferred
     if not doubts and not requested:
-        return Result("supported", [], inferred)
+        return result
+
     rules = operator.rules
-    failed = {clause[0] for clause in doubts if clause[1] is False}
-    if any(rules[name].kind == "valid" for name in failed):
-        inferred = []
-    else:
+    failed = set()
+    for clause in doubts:
+        if clause[1] is False:
+            failed.add(clause[0])
+            if rules[clause[0]].kind == "valid":
+                result._inferred = []
+    if requested and result._inferred is inferred:
         for message in _mismatches(requested, inferred):
             doubts.append((_OUTPUTS_RULE, False, "{}", message))
             failed.add(_OUTPUTS_RULE)
 
-    messages: dict[str, list[str]] = {}
-    for name, truth, message, *values in doubts:
-        rule = rules[name]
-        counts = truth is False if name in failed else rule.kind != "valid"
-        if counts and failed.isdisjoint(rule.silenced_by):
-            messages.setdefault(name, []).append(message.format(*map(show, values)))
-
-    verdict: Verdict = "unsupported" if failed else "undecided"
-    findings = []
-    for name, parts in messages.items():
-        rule = rules[name]
+    for clause in doubts:
+        rule, broken = rules[clause[0]], clause[1] is False
+        if not broken and (rule.kind == "valid" or clause[0] in failed):
+            continue
+        if not failed.isdisjoint(rule.silenced_by):
+            continue
+        message = clause[2].format(*map(show, clause[3:]))
+        if findings and findings[-1].rule == rule.id:  # A rule's clauses are adjacent.
+            message = f"{findings.pop().message}. {message}"
+        verdict = "unsupported" if broken else "undecided"
         findings.append(
-            Finding(
-                rule.id,
-                "unsupported" if name in failed else "undecided",
-                ". ".join(parts),
-                rule.basis,
-                rule.source,
-                rule.hint,
+            _tuple(
+                Finding, (rule.id, verdict, message, rule.basis, rule.source, rule.hint)
             )
         )
-    return Result(verdict if findings else "supported", findings, inferred)
+    if findings:
+        result.verdict = "unsupported" if failed else "undecided"
+    return result
 
 
 def _mismatches(

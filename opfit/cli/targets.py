@@ -19,7 +19,7 @@ def command(style: str, spec: Path | None) -> None:
             "target": target.name,
             "title": target.title,
             "coverage": "complete" if target.complete else "partial",
-            "operators": len(target.operators),
+            "operators": len(target.listings),
         }
         for target in map(validators.get_target, validators.TARGETS)
     ]

@@ -1,22 +1,23 @@
 """The Python back end: the package `opfit_validators`, a module for each target."""
 
+import re
 from importlib.resources import files
 
 from ... import ir
 from ..context import Context, banner, render
-from .function import format_source, info_name, operator_source
-from .names import docstring, literal, sequence
+from .function import format_source, operator_source
+from .names import docstring, identifier, literal
 
 _PACKAGE = "python/opfit_validators"
+_FAMILIES = "_operators"
 
 
 def emit(context: Context) -> dict[str, str]:
     targets = context.targets
     programs = [program for target in targets for program in target.programs]
-    sources = iter(context.map("Python validators", operator_source, programs))
     facts = {fact.name: fact.type for program in programs for fact in program.facts}
     heading = banner(file for target in targets for file in target.files)
-    frames = {
+    indexes = {
         "__init__": render(
             "python/package.py.j2",
             banner=heading,
@@ -27,39 +28,72 @@ def emit(context: Context) -> dict[str, str]:
             banner=heading,
             facts=literal(dict(sorted(facts.items()))),
         ),
+        **{target.identifier: _target_module(target) for target in targets},
     }
-    operators = {t.identifier: [next(sources) for _ in t.programs] for t in targets}
-    frames |= {t.identifier: _frame(t, operators[t.identifier]) for t in targets}
-    formatted = context.map("Python modules", format_source, list(frames.values()))
+    formatted = context.map("Python modules", format_source, list(indexes.values()))
+    modules = dict(zip(indexes, formatted, strict=True)) | _runtime()
 
-    output = {f"{_PACKAGE}/py.typed": "", **_runtime()}
-    for name, frame in zip(frames, formatted, strict=True):
-        # Operators are formatted one by one, so that an edit reformats only its own.
-        head, marker, tail = frame.partition("\nTARGET = ")
-        inserted = "".join(f"\n\n{source}" for source in operators.get(name, []))
-        output[f"{_PACKAGE}/{name}.py"] = head + inserted + marker + tail
-    return output
+    # Operators are formatted one by one, so that an edit reformats only its own.
+    sources = context.map("Python validators", operator_source, programs)
+    families: dict[str, list[tuple[ir.Program, str]]] = {}
+    for program, source in zip(programs, sources, strict=True):
+        families.setdefault(_module_of(program), []).append((program, source))
+    for module, members in families.items():
+        first = members[0][0]
+        modules[module.replace(".", "/")] = render(
+            "python/family.py.j2",
+            banner=banner(file for program, _ in members for file in program.files),
+            docstring=docstring(f"Validators for {first.target}: {first.family}."),
+            sources=[source for _, source in members],
+        )
+        modules[f"{_FAMILIES}/__init__"] = render("python/banner.j2", banner=heading)
+    return {f"{_PACKAGE}/py.typed": ""} | {
+        f"{_PACKAGE}/{name}.py": text for name, text in modules.items()
+    }
 
 
-def _frame(target: ir.Target, operators: list[str]) -> str:
+def _module_of(program: ir.Program) -> str:
+    name = re.sub(r"[^a-z0-9]+", "_", f"{program.target}_{program.family}".lower())
+    return f"{_FAMILIES}.{name}"
+
+
+def _target_module(target: ir.Target) -> str:
+    imports: dict[str, list[str]] = {}
+    for program in target.programs:
+        imports.setdefault(_module_of(program), []).append(identifier(program.name))
+    functions = sorted(name for names in imports.values() for name in names)
     return render(
         "python/target.py.j2",
         banner=banner(target.files),
         docstring=docstring(f"Validators for {target.title}."),
-        has_operators=bool(operators),
+        imports=sorted((module, sorted(names)) for module, names in imports.items()),
+        exported=f"[{', '.join(map(literal, ['TARGET', *functions]))}]",
         name=literal(target.name),
         title=literal(target.title),
         complete=target.complete,
         precisions=literal(target.precisions),
         notes=literal(target.notes),
-        operators=sequence([info_name(program) for program in target.programs]),
+        listings=[
+            ", ".join(
+                map(
+                    literal,
+                    (
+                        p.name,
+                        identifier(p.name),
+                        _module_of(p),
+                        tuple(s.name for s in p.spellings),
+                    ),
+                )
+            )
+            for p in target.programs
+        ],
     )
 
 
 def _runtime() -> dict[str, str]:
     """A copy of the runtime, so that the package stands alone."""
     return {
-        f"{_PACKAGE}/runtime/{module.name}": render(
+        f"runtime/{module.name.removesuffix('.py')}": render(
             "python/copy.py.j2",
             banner=banner([f"opfit_codegen/runtime/{module.name}"]),
             text=module.read_text("utf-8"),

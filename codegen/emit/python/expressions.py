@@ -153,8 +153,12 @@ class Translator:
                 return Code(f"{owner}.{'dims' if part == 'shape' else part}")
             case ir.ListOf(items):
                 return Code(sequence([self.value(item) for item in items]))
-            case ir.If() if self.uncertain(expr.condition):
-                return self._call("rt.choose", ir.children(expr))
+            case ir.If(condition, then, otherwise) if self.uncertain(condition):
+                choice = self._call("rt.choose", ir.children(expr))
+                if exact:
+                    return choice
+                regardless = self._code(build.all_of([then, otherwise]), exact=False)
+                return Code(f"{regardless.within(_NOT)} or {choice.text}", _OR)
             case ir.If():
                 return self._branches(
                     expr, lambda inner, part: inner._code(part, exact)
@@ -216,6 +220,8 @@ class Translator:
     def _primitive(self, prim: ir.Prim, exact: bool) -> Code:
         op, args = prim.op, prim.args
         match op:
+            case "and" | "or" if shorter := self._by_elimination(prim):
+                return self._code(shorter)
             case "and" | "or":
                 return self._connective(prim, exact)
             case "not":
@@ -223,6 +229,16 @@ class Translator:
             case "surely":
                 truth = self._code(args[0], exact=False)
                 return Code(f"bool({truth.text})") if exact else truth
+            case "same" if isinstance(args[1], ir.ListOf) and self._length(
+                args[0]
+            ) == len(args[1].items):
+                pairs = (
+                    (build.entry(args[0], build.integer(i)), item)
+                    for i, item in enumerate(args[1].items)
+                )
+                return self._code(
+                    build.all_of(build.prim("eq", *pair) for pair in pairs), exact
+                )
             case "member":
                 return self._membership(prim, "in")
             case "div" | "mod" if not build.known(args[1]):
@@ -263,6 +279,20 @@ class Translator:
             case "concat":
                 return Code(sequence(self._spread(prim)))
         return self._call(f"rt.{op}", args)
+
+    def _by_elimination(self, prim: ir.Prim) -> ir.Expr | None:
+        """`is int or is ints` as `is not text`, where that is the only other kind."""
+        tests = [a if prim.op == "or" else build.negate(a) for a in prim.args]
+        if not isinstance(first := tests[0], ir.Given):
+            return None
+        others = [
+            ir.Given(first.parameter, k) if k else None
+            for k in self._kinds(first.parameter)
+        ]
+        left = [other for other in others if other not in tests]
+        if len(left) != 1 or not left[0] or any(test not in others for test in tests):
+            return None
+        return build.negate(left[0]) if prim.op == "or" else left[0]
 
     def _spread(self, items: ir.Expr) -> list[str]:
         if isinstance(items, ir.ListOf):

@@ -9,7 +9,8 @@ from ...runtime import catalog
 from ..context import render
 from .expressions import Translator
 from .names import docstring, identifier, literal, sequence
-from .statements import prune, variables_read, write
+from .shortcuts import write_body
+from .statements import prune, variables_read
 
 ANNOTATIONS = {
     "tensor": "Tensor", "tensors": "Sequence[Tensor]", "int": "int",
@@ -40,7 +41,13 @@ def operator_source(program: ir.Program) -> str:
         for o in program.outputs
         for e in (o.shape, o.dtype, o.format, o.present, o.count)
     ]
-    body = list(write(prune(program.body, variables_read(parts)), code))
+    readings = {
+        parameter.name: _reading(
+            parameter, f"{info_name(program)}.parameters[{position}]"
+        )
+        for position, parameter in enumerate(program.parameters)
+    }
+    body = write_body(prune(program.body, variables_read(parts)), code, readings)
     inferred = _outputs(program.outputs, code)
     source = render(
         "python/operator.py.j2",
@@ -48,7 +55,7 @@ def operator_source(program: ir.Program) -> str:
         info=info_name(program),
         signature=", ".join(_signature(program.parameters)),
         docstring=docstring(program.summary or f"Judges a call of {program.name}."),
-        readings=[(identifier(p.name), _not_ready(p)) for p in program.parameters],
+        readings=[line for lines in readings.values() for line in lines],
         reads_facts=any("stated.get(" in line for line in (*body, inferred)),
         body=body,
         inferred=inferred,
@@ -74,8 +81,8 @@ def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
     yield "facts: Mapping[str, Any] | None = None"
 
 
-def _not_ready(parameter: ir.Parameter) -> str:
-    """A quick test that the argument needs checking; empty where it always does."""
+def _reading(parameter: ir.Parameter, entry: str) -> list[str]:
+    """Checks the argument, unless a quick test shows that it is ready as it is."""
     name, kinds = identifier(parameter.name), parameter.types
     tests = []
     if not parameter.required and parameter.default is None:
@@ -85,7 +92,8 @@ def _not_ready(parameter: ir.Parameter) -> str:
     tests += [
         f"type({name}) is not {_READY_CLASSES[k]}" for k in kinds if k in _READY_CLASSES
     ][:1]
-    return " and ".join(tests)
+    read = f"{name} = rt.read_argument({entry}, {name})"
+    return [f"if {' and '.join(tests)}:", f"    {read}"] if tests else [read]
 
 
 def _outputs(outputs: tuple[ir.Output, ...], code: Translator) -> str:

@@ -19,7 +19,16 @@ _RESERVED = {
         "zip",
     ),
     *("Any", "FACTS", "Mapping", "Result", "Sequence", "TARGET", "Tensor", "rt"),
-    *("annotations", "doubts", "facts", "outputs", "requested", "stated"),
+    *(
+        "TYPE_CHECKING",
+        "globals",
+        "annotations",
+        "doubts",
+        "facts",
+        "outputs",
+        "requested",
+        "stated",
+    ),
 }
 
 

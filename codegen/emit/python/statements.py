@@ -15,6 +15,16 @@ def variables_read(exprs: Iterable[ir.Expr | str | None]) -> set[str]:
     return {node.name for node in nodes if isinstance(node, ir.Var)}
 
 
+def reads(statement: ir.Statement) -> list[ir.Expr]:
+    match statement:
+        case ir.Check(_, clauses):
+            parts = (part for c in clauses for part in (c.condition, *c.message))
+            return [part for part in parts if not isinstance(part, str)]
+        case ir.When(condition, body):
+            return [condition, *(expr for inner in body for expr in reads(inner))]
+    return [statement.value]
+
+
 def prune(
     body: tuple[ir.Statement, ...], needed: set[str], checks: bool = True
 ) -> tuple[ir.Statement, ...]:
@@ -24,21 +34,19 @@ def prune(
     """
     kept: list[ir.Statement] = []
     for statement in reversed(body):
-        reads: list[ir.Expr | str]
         match statement:
-            case ir.Let(variable, value) if variable.name in needed:
-                reads = [value]
-            case ir.Unpack(variables, value) if any(
-                v.name in needed for v in variables
-            ):
-                reads = [value]
-            case ir.Check(_, clauses) if checks:
-                reads = [part for c in clauses for part in (c.condition, *c.message)]
-            case ir.When(condition, inner) if inner := prune(inner, needed, checks):
-                statement, reads = ir.When(condition, inner), [condition]
-            case _:
-                continue
-        needed |= variables_read(reads)
+            case ir.Let(variable):
+                wanted = variable.name in needed
+            case ir.Unpack(variables):
+                wanted = any(variable.name in needed for variable in variables)
+            case ir.Check():
+                wanted = checks
+            case ir.When(condition, inner):
+                statement = ir.When(condition, prune(inner, needed, checks))
+                wanted = bool(statement.body)
+        if not wanted:
+            continue
+        needed |= variables_read(reads(statement))
         kept.append(statement)
     return tuple(reversed(kept))
 

@@ -1,0 +1,119 @@
+"""Short ways through a parameter's pattern, for arguments of the usual form.
+
+Checking a pair's kind, length and entries in general costs as much as all of a
+convolution's limits. One test covers the usual form, and the general code the rest.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from ... import ir
+from ...lower import build
+from .expressions import Translator
+from .names import identifier
+from .statements import reads, write
+
+_LONGEST_TUPLE = 3
+_Known = Mapping[ir.Expr, ir.Expr]
+
+
+def write_body(
+    body: Sequence[ir.Statement], code: Translator, readings: dict[str, list[str]]
+) -> list[str]:
+    """`readings` has each argument's check; those that a shortcut covers move here."""
+    lines: list[str] = []
+    seen: set[str] = set()
+    position = 0
+    while position < len(body):
+        first, pair = body[position], tuple(body[position : position + 2])
+        names = _parameters(first)
+        ways: list[str] = []
+        if isinstance(first, ir.Unpack) and len(names) == 1 and not names & seen:
+            (name,) = names
+            if isinstance(pair[-1], ir.Check) and pair[-1].rule == f"valid.{name}":
+                ways = list(_ways(code.parameters[name], first, pair[-1]))
+        if ways:
+            lines += [f"{'el' * bool(i)}if {way}" for i, way in enumerate(ways)]
+            general = _general(code.parameters[name], pair, code, readings)
+            lines += ["else:", *(f"    {line}" for line in general)]
+        else:
+            lines += write((first,), code)
+        seen |= names
+        position += 2 if ways else 1
+    return lines
+
+
+def _general(
+    parameter: ir.Parameter,
+    pair: tuple[ir.Statement, ...],
+    code: Translator,
+    readings: dict[str, list[str]],
+) -> list[str]:
+    if "tensor" not in parameter.types:
+        return [readings.pop(parameter.name)[-1].strip(), *write(pair, code)]
+    unpack, check = pair
+    assert isinstance(unpack, ir.Unpack) and isinstance(check, ir.Check)
+    shape = ir.Field(ir.Argument(parameter.name, "tensor"), "shape", "ints")
+    usual = build.prim("eq", build.length(shape), build.integer(len(unpack.variables)))
+    known: _Known = {usual: ir.FALSE}
+    value = _given(unpack.value, known)
+    if value == shape:
+        value = ir.ListOf((build.integer(0),) * len(unpack.variables), "ints")
+    clauses = (replace(c, condition=_given(c.condition, known)) for c in check.clauses)
+    return list(
+        write(
+            (replace(unpack, value=value), replace(check, clauses=tuple(clauses))), code
+        )
+    )
+
+
+def _parameters(statement: ir.Statement) -> set[str]:
+    nodes = (node for expr in reads(statement) for node in ir.walk(expr))
+    return {n.parameter for n in nodes if isinstance(n, ir.Argument | ir.Given)}
+
+
+def _ways(parameter: ir.Parameter, unpack: ir.Unpack, check: ir.Check) -> Iterator[str]:
+    """Each is a test and, after its colon, the assignment."""
+    name, count = identifier(parameter.name), len(unpack.variables)
+    targets = [identifier(variable.name) for variable in unpack.variables]
+    unpacked = ", ".join(targets) + "," * (count == 1)
+
+    def gives(kind: ir.Type, value: ir.Expr) -> bool:
+        known: dict[ir.Expr, ir.Expr] = {
+            ir.Given(parameter.name, other): ir.Const(other == kind, "bool")
+            for other in parameter.types
+        }
+        known[build.length(value)] = build.integer(count)
+        return (
+            kind in parameter.types
+            and _given(unpack.value, known) == value
+            and all(_given(c.condition, known) == ir.TRUE for c in check.clauses)
+        )
+
+    shape = ir.Field(ir.Argument(parameter.name, "tensor"), "shape", "ints")
+    if "tensor" in parameter.types:
+        if parameter.required and len(parameter.types) == 1 and gives("tensor", shape):
+            yield f"len({name}.dims) == {count}: {unpacked} = {name}.dims"
+        return
+    if count <= _LONGEST_TUPLE and gives("ints", ir.Argument(parameter.name, "ints")):
+        kinds = " is ".join(f"type({name}[{i}])" for i in range(count))
+        yield f"type({name}) is tuple and len({name}) == {count} and {kinds} is int: {unpacked} = {name}"
+    if gives("int", ir.ListOf((ir.Argument(parameter.name, "int"),) * count, "ints")):
+        yield f"type({name}) is int: {' = '.join(targets)} = {name}"
+
+
+def _given(expr: ir.Expr, known: _Known) -> ir.Expr:
+    """The expression, folded as far as what is known allows."""
+    if expr in known:
+        return known[expr]
+    match ir.map_children(expr, lambda part: _given(part, known)):
+        case ir.If(condition, then, otherwise):
+            return build.choose(condition, then, otherwise)
+        case ir.Prim("and", args):
+            return build.all_of(args)
+        case ir.Prim("or", args):
+            return build.any_of(args)
+        case ir.Prim("not" | "eq" | "ne" as op, args):
+            return build.prim(op, *args)
+        case other:
+            return other
