@@ -13,6 +13,7 @@ TYPED := opfit_codegen=codegen opfit_spec=spec opfit=opfit \
 
 generate: .venv/.base
 	$(BIN)/opfit generate spec --out generated
+	@$(BIN)/python -m compileall -q generated/python generated/vectors
 
 fresh: .venv/.base
 	$(BIN)/opfit generate spec --out generated --check
@@ -45,6 +46,7 @@ define install
 	mkdir -p $(GENERATED_PACKAGES)
 	test -x $(@D)/bin/pip || $(PYTHON) -m venv $(@D)
 	$(@D)/bin/pip install --quiet --editable '$(1)'
+	$(@D)/bin/python -m compileall -q codegen opfit generated/python generated/vectors
 	touch $@
 endef
 

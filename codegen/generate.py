@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from . import output
 from .cache import cache_folder, compiler_hash
@@ -14,13 +16,8 @@ BACK_ENDS = ("python", "c")
 """Each is a module of `emit`, and the folder of the output that it writes."""
 
 
-def build(
-    spec: Path, back_ends: Sequence[str] = BACK_ENDS, progress: Progress | None = None
-) -> dict[str, str]:
+def _emit(context: Context, back_ends: Sequence[str]) -> dict[str, str]:
     """Every generated file's text, by its path in the output folder."""
-    context = Context(compile_specs(spec))
-    if progress:
-        context.progress = progress
     files: dict[str, str] = {}
     for name in back_ends:
         files |= import_module(f"{__package__}.emit.{name}").emit(context)
@@ -35,7 +32,10 @@ def generate(
     progress: Progress | None = None,
 ) -> output.Changes:
     """Updates the output folder; with `check`, only says what would change."""
-    changes = output.plan(out, build(spec, back_ends, progress), back_ends)
+    context = Context(compile_specs(spec))
+    if progress:
+        context.progress = progress
+    changes = output.plan(out, _emit(context, back_ends), back_ends)
     if not check:
         output.apply(out, changes)
     return changes
@@ -47,6 +47,12 @@ def cached_output(spec: Path, back_ends: Sequence[str]) -> Path:
     for file in sorted(path for path in spec.rglob("*.op") if path.is_file()):
         digest.update(repr((file.relative_to(spec).parts, file.read_bytes())).encode())
     folder = cache_folder() / "output" / digest.hexdigest()[:24]
-    if not (folder / output.MANIFEST).exists():
-        generate(spec, folder, back_ends)
+    if not folder.exists():
+        files = _emit(Context(compile_specs(spec), for_reading=False), back_ends)
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder.parent) as scratch:
+            built = Path(scratch, "output")
+            output.apply(built, output.plan(built, files, back_ends))
+            with suppress(OSError):  # Another process built it first.
+                built.rename(folder)
     return folder

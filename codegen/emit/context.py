@@ -48,6 +48,8 @@ class Context:
     targets: tuple[ir.Target, ...]
     progress: Progress = lambda step, done, total: None
     cache: Cache = field(default_factory=Cache)
+    for_reading: bool = True
+    """False where the output is only to be run, so that its layout doesn't matter."""
 
     def map(
         self, step: str, work: Callable[[Item], Any], items: Sequence[Item]

@@ -144,8 +144,7 @@ def _bind(node: m.Parameter, options: Options, scope: Scope) -> None:
         if tensor.shape is None:
             raise fault(node.at, "a tensor argument needs a shape")
         shape = replace(
-            tensor.shape,
-            expr=scope.draft.let(f"{node.name.id}_shape", tensor.shape.expr),
+            tensor.shape, expr=_named(node.name.id, tensor.shape.expr, scope)
         )
         layout = v.fallback(tensor.format, v.Term(v.PLAIN_FORMAT))
         options["tensor"] = replace(tensor, shape=shape, format=layout)
@@ -180,6 +179,14 @@ def _bind(node: m.Parameter, options: Options, scope: Scope) -> None:
     if clauses:
         guards = scope.draft.silencing.reads(*vouched)
         add_rule("valid", node.name.id, clauses, requirements, node.at, scope, guards)
+
+
+def _named(parameter: str, shape: ir.Expr, scope: Scope) -> ir.Expr:
+    """A shape that `apply` spells out stays a literal, so that its patterns fold."""
+    if isinstance(shape, ir.ListOf):
+        sizes = (scope.draft.let(f"{parameter}_size", size) for size in shape.items)
+        return ir.ListOf(tuple(sizes), "ints")
+    return scope.draft.let(f"{parameter}_shape", shape)
 
 
 def _note_first_dtype(options: Options, scope: Scope) -> None:

@@ -85,7 +85,8 @@ def conclude(
     """Turns a validator's doubts into findings and a verdict."""
     result = _blank(Result)  # This runs for every call, and __init__ would double it.
     result.verdict = "supported"
-    result.findings = findings = []
+    findings: list[Finding] = []
+    result.findings = findings
     result._inferred = inferred
     if not doubts and not requested:
         return result

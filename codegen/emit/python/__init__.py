@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from ... import ir
 from ..context import Context, banner, render
-from .function import format_source, operator_source
+from .function import format_source, operator_source, unformatted_source
 from .names import docstring, identifier, literal
 
 _PACKAGE = "python/opfit_validators"
@@ -34,7 +34,8 @@ def emit(context: Context) -> dict[str, str]:
     modules = dict(zip(indexes, formatted, strict=True)) | _runtime()
 
     # Operators are formatted one by one, so that an edit reformats only its own.
-    sources = context.map("Python validators", operator_source, programs)
+    write = operator_source if context.for_reading else unformatted_source
+    sources = context.map("Python validators", write, programs)
     families: dict[str, list[tuple[ir.Program, str]]] = {}
     for program, source in zip(programs, sources, strict=True):
         families.setdefault(_module_of(program), []).append((program, source))

@@ -35,6 +35,10 @@ def format_source(source: str) -> str:
 
 
 def operator_source(program: ir.Program) -> str:
+    return format_source(unformatted_source(program))
+
+
+def unformatted_source(program: ir.Program) -> str:
     code = Translator.of(program)
     parts = [
         e
@@ -49,7 +53,7 @@ def operator_source(program: ir.Program) -> str:
     }
     body = write_body(prune(program.body, variables_read(parts)), code, readings)
     inferred = _outputs(program.outputs, code)
-    source = render(
+    return render(
         "python/operator.py.j2",
         name=identifier(program.name),
         info=info_name(program),
@@ -61,7 +65,6 @@ def operator_source(program: ir.Program) -> str:
         inferred=inferred,
         entry=_entry(program),
     )
-    return format_source(source)
 
 
 def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
