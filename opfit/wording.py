@@ -20,4 +20,5 @@ def listed(words: Iterable[str], most: int = 4) -> str:
 def shape_text(shape: Sequence[Dim] | None) -> str:
     if shape is None:
         return "?"
-    return "x".join("?" if dim is None else str(dim) for dim in shape) or "scalar"
+    times = " x " if any(isinstance(dim, str) for dim in shape) else "x"
+    return times.join("?" if dim is None else str(dim) for dim in shape) or "scalar"

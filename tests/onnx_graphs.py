@@ -70,3 +70,35 @@ def mixed():
         """,
         "float[8,3,32,32] w, float[33] low",
     )
+
+
+HOSTILE_NAMES = [
+    "</script><img src=x onerror=\"document.title='run'\"><!--",
+    "[red]a[/red] \x1b[31mb\x1b]8;;http://example.invalid\x07\nc",
+    "`a` **b** | [c](http://example.invalid) @d #1 <b> &amp; $data {0}",
+    "__proto__/constructor/卷积",
+]
+
+
+def hostile(name):
+    """The name as a node's, an operator's, a dimension's and a module's."""
+    built = model(
+        "float[n,4] x", "r = Round(x)\nc = local.Own(r)\ny = Softmax<axis=0>(r)"
+    )
+    built.graph.node[0].name = built.graph.node[1].op_type = name
+    built.graph.node[2].name = f"/{name}/Softmax"
+    built.graph.input[0].type.tensor_type.shape.dim[0].dim_param = name
+    return built
+
+
+def chain(count, batch=1):
+    """Blocks of four nodes. Every 25th has a layer too wide, each in its own way."""
+    lines, weights = [], ["float[64,64] w, float[64] b"]
+    for n in range(count // 4):
+        up = down = "w"
+        if n % 25 == 0:
+            up, down = f"up{n}", f"down{n}"
+            weights.append(f"float[64,{9000 + n}] {up}, float[{9000 + n},64] {down}")
+        lines.append(f"a{n} = MatMul(x{n}, {up})\nr{n} = Relu(a{n})")
+        lines.append(f"m{n} = MatMul(r{n}, {down})\nx{n + 1} = Add(m{n}, x{n})")
+    return model(f"float[{batch},64] x0", "\n".join(lines), ", ".join(weights))

@@ -325,11 +325,8 @@ def test_the_standards_own_cases_give_well_formed_calls_of_the_right_size(tmp_pa
             position = list(built.graph.node[0].output).index(graph.outputs[0].name)
             if math.prod(validate(call).outputs[position].shape) != outputs[0].size:
                 resized.append(name)
-    # Upsample's case is covered above, and so is the one form of ScatterND that maps.
-    assert set(filter(onnx.defs.has, TRANSLATIONS)) - judged <= {
-        "Upsample",
-        "ScatterND",
-    }
+    # Their cases have too old an opset, or forms with no counterpart: see CASES.
+    assert set(filter(onnx.defs.has, TRANSLATIONS)) - judged <= {"Not", "ScatterND"}
     # PyTorch refuses these too.
     assert all("empty_set" in name or "negative_pads" in name for name in ill_formed)
     # Uneven pads are judged as the larger on both sides.

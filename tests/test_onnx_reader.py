@@ -157,7 +157,7 @@ def test_the_shapes_of_one_example_run_do_not_fix_an_open_size(tmp_path):
     assert checked(built, tmp_path, dims={"h": 50}).layers[1].input_shapes == (
         (1, 8, 48, 14),
     )
-    assert isinstance(checked(built, tmp_path).layers[1].input_shapes[0][2], str)
+    assert checked(built, tmp_path).layers[1].input_shapes == ((1, 8, None, 14),)
 
 
 # Heads are split off by shape arithmetic, as the legacy exporter writes it.
@@ -340,7 +340,7 @@ def test_a_size_that_data_decide_stays_a_doubt_of_its_layer(tmp_path):
         (["--dim", "bacth=1"], 2, "did you mean 'batch'"),
         (["--dim", "batch=0"], 2, "positive size"),
         (["--dim", "batch=1", "--input", "2x4x16x16"], 2, "both 1 and 2"),
-        (["--input", "1x4x32x32"], 2, "batchx4x16x16 in the file"),
+        (["--input", "1x4x32x32"], 2, "batch x 4 x 16 x 16 in the file"),
         (["--input", "y=1x4x16x16"], 2, "unknown input 'y'"),
         (["--input", "1x4x16x16:int8"], 2, "float32 in the file"),
         (["--input", "1x4x16x16"] * 2, 2, "has only x"),

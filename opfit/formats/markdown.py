@@ -11,7 +11,8 @@ from .grouping import Group, groups
 
 _MOST_GROUPS = 20
 """For each verdict, so that the report fits in one comment."""
-_MARKUP = re.compile(r"[\\`*_\[\]<>&~|!$]|^[-+=#]|(?<=\d)[.)]$")
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~|!$]")
+_STARTS_BLOCK = re.compile(r"^(\d*)([-+=#.)])")
 # GitHub makes mentions, links and emoji of these even when they are escaped.
 _LIVE = re.compile(r"@|#\w|://|www\.|:\w+:")
 
@@ -44,7 +45,7 @@ def _blocks(report: Report) -> Iterator[str]:
 
 def _group(group: Group) -> Iterator[str]:
     if group.shared:
-        yield f"- {_text(group.what)}"
+        yield f"- **Whole model** ({group.what})"
     else:
         yield f"- **{listed(map(_code, group.paths), most=3)}** ({_text(group.what)})"
     for finding in group.findings:
@@ -65,7 +66,8 @@ def _code(text: str) -> str:
 
 def _text(text: str) -> str:
     """Prose, which may quote a model's names."""
-    return " ".join(
+    escaped = " ".join(
         _code(word) if _LIVE.search(word) else _MARKUP.sub(r"\\\g<0>", word)
         for word in printable(text).split()
     )
+    return _STARTS_BLOCK.sub(r"\1\\\2", escaped)

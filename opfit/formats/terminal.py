@@ -40,7 +40,8 @@ def _section(report: Report, verdict: Verdict) -> Iterator[list[str]]:
 
 def _group(group: Group, verdict: Verdict) -> Iterator[str]:
     if group.shared:
-        message = f"{group.findings[0].message} ({group.what})"
+        (finding,) = group.findings
+        message = f"{finding.message} ({finding.rule}, {group.what})"
         yield f"{_badge(verdict)} {printable(message)}"
     else:
         paths = style(printable(listed(group.paths, most=2)), bold=True)

@@ -7,7 +7,7 @@ that it tried in that range fits, and claims nothing about the sizes outside it.
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from ..graph import Graph
+from ..graph import Dim, Graph
 from ..judging.calls import Validator
 from ..report import Finding, Layer, Report, worst
 from ..wording import counted, listed
@@ -35,6 +35,7 @@ def bound_open_dims(
     inference: Inference,
     validator: Validator,
 ) -> None:
+    _hide_derived_sizes(report.layers, names)
     prober = Prober(report.layers, inference, validator)
     batches = {
         value.shape[0] for value in graph.inputs if value.shape and len(value.shape) > 1
@@ -85,6 +86,19 @@ def bound_open_dims(
         f"The lines on open dimensions rest on {counted(prober.tried, 'trial')}, not on every size{aside}."
         f" For a verdict, pass {' '.join(f'--dim {name}=N' for name in hanging)}."
     )
+
+
+def _hide_derived_sizes(layers: list[Layer], names: list[str]) -> None:
+    """The symbols made for them mean nothing to the user."""
+
+    def shown(shape: tuple[Dim, ...] | None) -> tuple[Dim, ...] | None:
+        return shape and tuple(
+            d if isinstance(d, int) or d in names else None for d in shape
+        )
+
+    for layer in layers:
+        layer.input_shapes = tuple(map(shown, layer.input_shapes))
+        layer.output_shapes = tuple(map(shown, layer.output_shapes))
 
 
 def _take_doubts(

@@ -60,6 +60,8 @@ def merge_type_findings(
         rule=f"{report.target}.quantized_type",
         message=f"the model is quantised to {' and '.join(nearest)}, which {harm}",
         hint=f"Quantise it to {' and '.join(dict.fromkeys(nearest.values()))} instead: those rules then hold.",
+        source="",
+        reason="",
         advice=(),
         fits_in="",
         paths=tuple(dict.fromkeys(layer.path for layer, _ in mended)),
@@ -96,8 +98,8 @@ def doubt_wide_inputs(
         value.range = (0, 1)
     narrowed = judge().layers
     hint = (
-        "This holds if an integer input has small values, as a mask does."
-        " State their range, as in --input NAME=1x128:0..1."
+        "It fits if the integer input that it reads has small values, as a mask does."
+        " State their range, as in --input NAME=1x128:0..1"
     )
     for at, layer in suspects:
         left = {found.rule for found in narrowed[at].findings}

@@ -84,7 +84,9 @@ function drawLanes() {
   for (const run of runs) shape("rect", run);
   for (const { source, readers, to_cpu, certain } of crossings) {
     const [y1, y2] = to_cpu ? [1, 2] : [2, 1];
-    shape("line", { class: certain ? "" : "doubtful", x1: source + 0.5, y1, x2: readers[0] + 0.5, y2 });
+    for (const reader of readers) {
+      shape("line", { class: certain ? "" : "doubtful", x1: source + 0.5, y1, x2: reader + 0.5, y2 });
+    }
   }
   cursor = shape("rect", { class: "cursor", width: 0, height: 1 });
   lanes.onclick = (event) => {
@@ -168,9 +170,14 @@ function settled(entry) {
   return entry;
 }
 
+/** A bare index says little, so it follows the name of the box that holds it. */
+function boxName({ name, parent }) {
+  return /^\d+(\.|$)/.test(name) && parent.name && parent.byName ? `${boxName(parent)}.${name}` : name;
+}
+
 function drawEntry(entry) {
   const present = VERDICTS.filter((verdict) => entry.counts[verdict]);
-  const name = entry.name && make("span", "name", entry.name);
+  const name = entry.name && make("span", "name", entry.entries ? boxName(entry) : entry.name);
   if (!entry.entries) {
     const layer = layers[entry.at];
     entry.element = button(`chip ${layer.verdict}`, () => select(entry.at), name, layer.label);
