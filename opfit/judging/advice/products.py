@@ -5,6 +5,7 @@ from math import prod
 
 from ...graph import Value
 from ...report import Advice
+from ...wording import shape_text
 from ..families import family
 from .candidates import Breach, Candidate, Rewrite, in_parts, part_sizes, splitting
 
@@ -26,7 +27,7 @@ def _as_convolution(breach: Breach) -> Iterator[Candidate]:
     channels, height, width = window
     text = (
         f"Make it Conv2d({channels}, {weight[0]}, ({height}, {width})) before the"
-        f" flatten, with the weight reshaped to {[weight[0], *window]}."
+        f" flatten, with the weight reshaped to {shape_text([weight[0], *window])}."
     )
     convolution = breach.other(
         "torch.nn.Conv2d",
