@@ -172,6 +172,24 @@ def test_advice_follows_another_chips_limits(rewrite, model):
     assert follow_advice(rewrite, model, (3, 2), **TOY) == (True, True)
 
 
+def test_a_product_with_a_bias_is_split_and_a_sum_is_taken_axis_by_axis():
+    x, weight, bias = (torch.rand(s).double() for s in [(2, 9000), (9000, 3), (3,)])
+    layer = Net(lambda _, x: torch.addmm(bias, x, weight))
+    parts = advice_on(layer, x)["split_inner_terms"].numbers["parts"]
+
+    def split(_, x):
+        (a, b), (first, second) = x.split(parts, 1), weight.split(parts)
+        return torch.addmm(bias, a, first) + b @ second
+
+    assert check(Net(split), x).verdict == "supported"
+    assert torch.allclose(split(None, x), layer(x))
+
+    x = torch.rand(300, 300).double()
+    text = advice_on(Net(lambda _, x: x.sum()), x)["axis_by_axis"].text
+    assert text.endswith("x.sum(0, keepdim=True).sum(1, keepdim=True).")
+    assert torch.allclose(x.sum(0, keepdim=True).sum(1, keepdim=True), x.sum())
+
+
 def test_a_sharded_embedding_fits_and_is_exact():
     table = nn.Embedding(50257, 2)
     ids = torch.tensor([[0, 25128, 25129, 50256]])
