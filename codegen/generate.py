@@ -41,14 +41,18 @@ def generate(
     return changes
 
 
-def cached_output(spec: Path, back_ends: Sequence[str]) -> Path:
+def cached_output(
+    spec: Path, back_ends: Sequence[str], progress: Progress | None = None
+) -> Path:
     """An output folder in the cache, built unless these specs were built before."""
     digest = hashlib.sha256(f"{compiler_hash()} {sorted(back_ends)}".encode())
     for file in sorted(path for path in spec.rglob("*.op") if path.is_file()):
         digest.update(repr((file.relative_to(spec).parts, file.read_bytes())).encode())
     folder = cache_folder() / "output" / digest.hexdigest()[:24]
     if not folder.exists():
-        files = _emit(Context(compile_specs(spec), for_reading=False), back_ends)
+        context = Context(compile_specs(spec), for_reading=False)
+        context.progress = progress or context.progress
+        files = _emit(context, back_ends)
         folder.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder.parent) as scratch:
             built = Path(scratch, "output")

@@ -1,13 +1,21 @@
 """How far a search reaches."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from .. import ir
+from .slots import Assignment, assignment_of, is_structural
 
 _COMPARISONS = ("eq", "ne", "lt", "le", "gt", "ge")
 _LONGEST_COVERED = 12
+_BOUND_OF = {
+    "shape": "rank",
+    "ints": "length",
+    "reals": "length",
+    "tensors": "tensors",
+    "subscripts": "subscripts",
+}
 
 
 @dataclass(frozen=True)
@@ -39,7 +47,18 @@ class Bounds:
             ),
             default=0,
         )
-        return cls(max(cls.rank, longest), max(cls.length, longest))
+        examples = [assignment_of(p, {"args": e}) for p in programs for e in p.examples]
+        return cls(max(cls.rank, longest), max(cls.length, longest)).holding(examples)
+
+    def holding(self, calls: Iterable[Assignment]) -> "Bounds":
+        """Raised as far as these calls need."""
+        raised = asdict(self)
+        for call in calls:
+            for slot, value in call.items():
+                if is_structural(slot) and isinstance(value, int):
+                    bound = _BOUND_OF[slot.rpartition(".")[2]]
+                    raised[bound] = max(raised[bound], value)
+        return Bounds(**raised)
 
 
 def expressions(program: ir.Program) -> Iterator[ir.Expr]:

@@ -36,10 +36,12 @@ class SymbolicCall:
         self.fixed = fixed or {}
         self.variables: dict[str, Term] = {}
         """The slots that aren't fixed."""
-        self.domain: list[Term] = []
-        """What makes the variables a call. A Session assumes it."""
+        self.ranges: dict[str, tuple[int, int]] = {}
+        self.choices: dict[str, Sequence[str]] = {}
+        self.relations: list[Term] = []
         self._texts = ["", values.DEFAULT_FORMAT, *DTYPES]
         self._text_slots: set[str] = set()
+        self._real_slots: set[str] = set()
         self._given: dict[tuple[str, str], Term] = {}
         self._arguments: dict[tuple[str, str], Any] = {}
         for parameter in programs[0].parameters:
@@ -50,6 +52,19 @@ class SymbolicCall:
         self.outputs_given: Term = 0
         for position in range(slots.output_count(programs)):
             self._request(position)
+
+    @property
+    def domain(self) -> list[Term]:
+        """What makes the variables a call. A Session assumes it."""
+        ranges, choices = self.ranges.items(), self.choices.items()
+        return [
+            *(terms.within(self.variables[name], *ends) for name, ends in ranges),
+            *(any_of(self.slot_is(name, w) for w in words) for name, words in choices),
+            *self.relations,
+        ]
+
+    def is_real(self, slot: str) -> bool:
+        return slot in self._real_slots
 
     def code(self, text: str) -> int:
         """Texts and dtypes are numbered as they are met."""
@@ -65,7 +80,7 @@ class SymbolicCall:
 
     def slot_is(self, name: str, value: Any) -> Term:
         """The condition that a slot which isn't fixed has this value."""
-        return equal(self.variables[name], self._encoded(value))
+        return equal(self.variables[name], self.encoded(value))
 
     def to_json(self, read: slots.Reader) -> dict[str, Any]:
         """The call, given a function from a variable's name to its value in a model."""
@@ -80,19 +95,21 @@ class SymbolicCall:
 
         return slots.call_of(self.programs, decoded)
 
-    def _encoded(self, value: Any) -> Term:
+    def encoded(self, value: Any) -> Term:
         return self.code(value) if isinstance(value, str) else value
 
     def _slot(self, name: str, kind: str, low: Term = None, high: Term = None) -> Term:
         if name in self.fixed:
-            return self._encoded(self.fixed[name])
+            return self.encoded(self.fixed[name])
         variable = self.variables[name] = _SORTS.get(kind, z3.Int)(name)
         if kind == "text":
             self._text_slots.add(name)
+        if kind == "real":
+            self._real_slots.add(name)
         if kind != "bool":
             low = -self.bounds.integer if low is None else low
             high = self.bounds.integer if high is None else high
-            self.domain.append(terms.within(variable, low, high))
+            self.ranges[name] = low, high
         return variable
 
     def _word(self, name: str, words: Sequence[str]) -> Term:
@@ -100,7 +117,7 @@ class SymbolicCall:
             self.fixed = {**self.fixed, name: words[0]}
         word = self._slot(name, "text", 0)
         if not is_constant(word):
-            self.domain.append(any_of(equal(word, self.code(w)) for w in words))
+            self.choices[name] = words
         return word
 
     def _declare(self, parameter: ir.Parameter) -> None:
@@ -113,7 +130,7 @@ class SymbolicCall:
             if given is not False:
                 value = self._value(f"{name}.{option}", option)
                 if option in lists[1:]:  # An empty list is read as the first kind.
-                    self.domain.append(terms.implies(given, value.has(0)))
+                    self.relations.append(terms.implies(given, value.has(0)))
                 self._arguments[name, option] = merge(given, value, values.zero(option))
 
     def _value(self, path: str, kind: str) -> Any:
@@ -149,7 +166,7 @@ class SymbolicCall:
         if (ranged := self._slot(f"{path}.range", "bool")) is not False:
             low = Scalar(self._slot(f"{path}.min", "int"), negate(ranged))
             high = Scalar(self._slot(f"{path}.max", "int"), low.unknown)
-            self.domain.append(terms.at_most(low.value, high.value))
+            self.relations.append(terms.at_most(low.value, high.value))
         layout = Scalar(self._slot(f"{path}.format", "text", 1))
         dtype = Scalar(self._dtype(f"{path}.dtype"))
         return values.Tensor(shape, dtype, layout, low, high)
@@ -179,7 +196,7 @@ class SymbolicCall:
     def _request(self, position: int) -> None:
         path = f"#outputs.{position}"
         dtype = self._slot(f"{path}.dtype", "text", 0, self.code(DTYPES[-1]))
-        self.domain.append(negate(equal(dtype, values.DEFAULT_FORMAT_CODE)))
+        self.relations.append(negate(equal(dtype, values.DEFAULT_FORMAT_CODE)))
         layout = self._slot(f"{path}.format", "text", 0)
         self.requested[position, "dtype"] = Scalar(dtype)
         self.requested[position, "format"] = Scalar(layout)

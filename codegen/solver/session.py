@@ -5,7 +5,8 @@ work, and effort is counted in z3's own steps. The default solver is avoided bec
 its tactics for nonlinear arithmetic give up by the clock.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any, Literal, NamedTuple
 
 import z3
@@ -54,6 +55,18 @@ class Session:
             self._switches[name] = z3.Bool(f"?{name}", self._context)
             self._add(terms.implies(z3.Bool(f"?{name}"), condition))
 
+    @contextmanager
+    def given(self, *conditions: Term, assuming: Iterable[str] = ()) -> Iterator[None]:
+        """Takes these for granted within the block, which must define nothing."""
+        self._solver.push()
+        try:
+            self._add(terms.all_of(conditions))
+            for name in assuming:
+                self._assert(self._switches[name])
+            yield
+        finally:
+            self._solver.pop()
+
     def check(
         self, *conditions: Term, assuming: tuple[str, ...] = (), effort: int = EFFORT
     ) -> Answer:
@@ -65,16 +78,13 @@ class Session:
             self._solver.set(rlimit=effort)
             self._effort = effort
         switches = [self._switches[name] for name in assuming]
-        if condition is True:
+        with nullcontext() if condition is True else self.given(condition):
             return self._answer(assuming, switches)
-        self._solver.push()
-        self._add(condition)
-        answer = self._answer(assuming, switches)
-        self._solver.pop()
-        return answer
 
     def _add(self, condition: Term) -> None:
-        copy = terms.lift(condition).translate(self._context)
+        self._assert(terms.lift(condition).translate(self._context))
+
+    def _assert(self, copy: Any) -> None:
         z3.Z3_solver_assert(self._context.ref(), self._solver.solver, copy.ast)
 
     def _status(self, switches: list[Any]) -> int:

@@ -28,8 +28,8 @@ _CLASSES: dict[str, tuple[type, ...]] = {
     "dtype": (str,),
     "tensor": (dict,),
 }
-_Slot = tuple[str, Any, bool]
-"""A name, a value, and whether it is part of the structure."""
+_LENGTHS = ("shape", "ints", "reals", "tensors", "subscripts")
+_Slot = tuple[str, Any]
 
 
 def structures(programs: Sequence[ir.Program]) -> Iterator[Assignment]:
@@ -44,16 +44,21 @@ def structures(programs: Sequence[ir.Program]) -> Iterator[Assignment]:
     yield {}
 
 
+def is_structural(slot: str) -> bool:
+    """Whether it holds the kind of an argument or a subscript, a rank or a length."""
+    owner, *path = slot.split(".")
+    if not path or owner.startswith("#"):
+        return not path
+    return path[-1] in _LENGTHS or path[:-1] == ["subscripts"]
+
+
 def structure_of(program: ir.Program, call: Mapping[str, Any]) -> dict[str, Any]:
-    """The slots that hold the arguments' kinds, ranks and lengths."""
-    return {name: value for name, value, shapes in _slots(program, call) if shapes}
+    return {name: value for name, value in _slots(program, call) if is_structural(name)}
 
 
 def assignment_of(program: ir.Program, call: Mapping[str, Any]) -> dict[str, Any]:
     """The slots that a call fills. Its arguments go by the operator's own names."""
-    return {
-        name: value for name, value, _ in _slots(program, call) if value is not None
-    }
+    return {name: value for name, value in _slots(program, call) if value is not None}
 
 
 def output_count(programs: Iterable[ir.Program]) -> int:
@@ -65,18 +70,18 @@ def _slots(program: ir.Program, call: Mapping[str, Any]) -> Iterator[_Slot]:
         value = call["args"].get(parameter.name)
         value = parameter.default if value is None else value
         kind = _kind(parameter, value)
-        yield parameter.name, kind, True
+        yield parameter.name, kind
         if kind != ABSENT:
             yield from _flattened(f"{parameter.name}.{kind}", kind, value)
     for fact in program.facts:
         value = call.get("facts", {}).get(fact.name)
-        yield f"#facts.{fact.name}", value is not None, False
-        yield f"#facts.{fact.name}.value", value, False
+        yield f"#facts.{fact.name}", value is not None
+        yield f"#facts.{fact.name}.value", value
     outputs = dict(enumerate(call.get("outputs", ())))
     for position in range(len(program.outputs)):
         for field in OUTPUT_FIELDS:
             value = outputs.get(position, {}).get(field) or ""
-            yield f"#outputs.{position}.{field}", value, False
+            yield f"#outputs.{position}.{field}", value
 
 
 def _kind(parameter: ir.Parameter, value: Any) -> str:
@@ -98,35 +103,35 @@ def _entry_kind(kind: str) -> str:
 
 def _flattened(path: str, kind: str, value: Any) -> Iterator[_Slot]:
     if kind == "tensor":
-        yield f"{path}.dtype", value.get("dtype"), False
+        yield f"{path}.dtype", value.get("dtype")
         yield from _flattened(f"{path}.shape", "ints", value["shape"])
-        yield f"{path}.format", value.get("format") or DEFAULT_FORMAT, False
-        yield f"{path}.range", bool(value.get("range")), False
+        yield f"{path}.format", value.get("format") or DEFAULT_FORMAT
+        yield f"{path}.range", bool(value.get("range"))
         for end, number in zip(("min", "max"), value.get("range") or (), strict=False):
-            yield f"{path}.{end}", number, False
+            yield f"{path}.{end}", number
     elif kind == "subscript":
         yield from _flattened_subscript(path, value)
     elif kind in _CLASSES:
-        yield path, value, False
+        yield path, value
     else:
-        yield path, len(value), True
+        yield path, len(value)
         for index, entry in enumerate(value):
             yield from _flattened(f"{path}.{index}", _entry_kind(kind), entry)
 
 
 def _flattened_subscript(path: str, value: Any) -> Iterator[_Slot]:
     if value is None or value == "...":
-        yield path, "ellipsis" if value else "new axis", True
+        yield path, "ellipsis" if value else "new axis"
     elif isinstance(value, str):
-        yield path, "slice", True
+        yield path, "slice"
         parts = [*value.split(":"), ""]
         for (name, whole), part in zip(WHOLE_SLICE.items(), parts, strict=False):
-            yield f"{path}.{name}", int(part) if part.strip() else whole, False
+            yield f"{path}.{name}", int(part) if part.strip() else whole
     elif isinstance(value, int):
-        yield path, "int", True
-        yield f"{path}.start", value, False
+        yield path, "int"
+        yield f"{path}.start", value
     else:
-        yield path, "tensor", True
+        yield path, "tensor"
         yield from _flattened(f"{path}.tensor", "tensor", value)
 
 

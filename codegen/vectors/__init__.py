@@ -1,1 +1,76 @@
-"""Finds the edge cases of each rule."""
+"""Finds the edge vectors: for each bound of each rule, a call at it and one past it."""
+
+from dataclasses import replace
+from typing import Any
+
+from .. import ir
+from ..emit.context import Context
+from .search import find_vectors
+
+Call = dict[str, Any]
+
+
+def edge_vectors(context: Context) -> dict[tuple[str, str], list[Call]]:
+    """By the names of target and program. A list starts with a plain call.
+
+    That call is supported if any is. Each has `id`, `expect`, `breaks`, `expect_outputs`
+    and `why`.
+    """
+    programs = [(t, program) for t in context.targets for program in t.programs]
+    work = [(anonymous(program), _precision(t)) for t, program in programs]
+    found = context.map("Finding edge cases", find_vectors, work)
+    return {
+        (program.target, program.name): [_named(program, vector) for vector in vectors]
+        for (_, program), vectors in zip(programs, found, strict=True)
+    }
+
+
+def anonymous(program: ir.Program) -> ir.Program:
+    """Without its names and prose, so that like operators share one search."""
+    rules = tuple(
+        replace(
+            rule,
+            id=rule.name,
+            basis="documented",
+            source="",
+            requirements=(),
+            reason="",
+            page="",
+            hint="",
+        )
+        for rule in program.rules
+    )
+    prose: dict[str, Any] = dict.fromkeys(
+        (
+            "target",
+            "name",
+            "operator",
+            "summary",
+            "family",
+            "source",
+            "reason",
+            "eager",
+        ),
+        "",
+    )
+    prose |= dict.fromkeys(
+        ("files", "spellings", "definitions", "notes", "emitted"), ()
+    )
+    return replace(program, rules=rules, basis="documented", emits="", **prose)
+
+
+def _precision(target: ir.Target) -> str:
+    return target.precisions[0] if target.precisions else "float32"
+
+
+def _named(program: ir.Program, vector: Call) -> Call:
+    ids = {rule.name: rule.id for rule in program.rules}
+    return {
+        "id": "",
+        "target": program.target,
+        "op": program.name,
+        **vector,
+    } | {
+        "id": f"{program.target}/{program.name}/{vector['id']}",
+        "breaks": [ids[name] for name in vector["breaks"]],
+    }

@@ -99,3 +99,16 @@ def find_target(validators: ModuleType, name: str) -> "Target":
     except validators.CallError as error:
         raise InputError(str(error)) from None
     return target
+
+
+def find_operator(target: "Target", name: str) -> str:
+    """One of `target.names`: `Conv2d` surely means `torch.nn.Conv2d`."""
+    from opfit_validators.runtime.errors import did_you_mean
+
+    if name in target.names:
+        return name
+    endings = {known.rpartition(".")[2]: known for known in target.names}
+    if name not in endings:
+        advice = did_you_mean(name, target.names if "." in name else endings)
+        raise InputError(f"{target.name} lists no operator {name!r}{advice}")
+    return endings[name]

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from opfit_validators import Operator, Rule
-from opfit_validators.runtime.errors import did_you_mean, printable
+from opfit_validators.runtime.errors import printable
 
 from .common import (
-    InputError,
+    find_operator,
     find_target,
     spec_option,
     target_option,
@@ -24,14 +24,7 @@ from .common import (
 def command(op: str, target: str, spec: Path | None) -> None:
     """Show the limits of an operator, given by any of its names."""
     found = find_target(validators_for(spec), target)
-    if op not in found.names:
-        # `Conv2d` surely means `torch.nn.Conv2d`.
-        endings = {name.rpartition(".")[2]: name for name in found.names}
-        if op not in endings:
-            advice = did_you_mean(op, found.names if "." in op else endings)
-            raise InputError(f"{found.name} lists no operator {op!r}{advice}")
-        op = endings[op]
-    click.echo("\n".join(_page(found.names[op][0])))
+    click.echo("\n".join(_page(found.names[find_operator(found, op)][0])))
 
 
 def _line(text: str, indent: int = 0, **style: Any) -> str:

@@ -1,0 +1,109 @@
+"""Finds a call that meets a query and differs little from a known one.
+
+Repairing a known call is quick, and copes with the products that z3 gives up on. z3
+shows that a query can't be met, and finds the calls that no short repair reaches.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from .. import ir
+from ..runtime.tensor import MAX_RANK
+from ..solver import Assignment, structure_of
+from .space import Need, Query, Space
+from .trial import Subject, Trial
+
+# In steps of the graph, and of z3.
+_REPAIR_EFFORT = 8_000
+_PROOF_EFFORT = 15_000
+_SOLVER_EFFORT = 30_000
+_LONGEST_LIST = 4097
+_MOST_SLOTS = 200
+
+
+class Finder:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._spaces: dict[str, Space] = {}
+        self._structures: dict[Trial, Space] = {}
+
+    def find(self, query: Query, bases: Sequence[Trial]) -> Trial | None:
+        obstacles: set[Need] = set()
+        for base in bases:
+            if trial := self._like(base).search(query, [base], 0, obstacles):
+                return trial
+        for longer in self._lengthened(query.goal, bases):
+            if len(longer.slots) < _MOST_SLOTS:
+                if trial := self._like(longer).search(query, [longer], 0, obstacles):
+                    return trial
+            elif longer.meets(query.goal):
+                return longer
+        # The rules that were in the way are few, and mostly suffice for a proof.
+        anywhere = self._space({})
+        met = [need for need in query.needs if need in obstacles]
+        answer = anywhere.ask(query.goal, met, _PROOF_EFFORT)
+        if answer.status == "unsat":
+            return None
+        for base in bases:
+            share = _REPAIR_EFFORT // len(bases)
+            if trial := self._like(base).search(query, [base], share, obstacles):
+                return trial
+        if trial := anywhere.search(query, bases, _REPAIR_EFFORT, obstacles):
+            return trial
+        if answer.status == "sat":
+            answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
+        if answer.call is None:
+            return None
+        return anywhere.tidied(query, Trial(self._subject, answer.call), bases[0])
+
+    def _like(self, trial: Trial) -> Space:
+        if trial not in self._structures:
+            structure = structure_of(self._subject.program, trial.call)
+            self._structures[trial] = self._space(structure)
+        return self._structures[trial]
+
+    def _space(self, structure: Assignment) -> Space:
+        key = json.dumps(structure)
+        if key not in self._spaces:
+            self._spaces[key] = Space(self._subject, structure)
+        return self._spaces[key]
+
+    def _lengthened(
+        self, goal: Sequence[ir.Expr], bases: Sequence[Trial]
+    ) -> Iterator[Trial]:
+        """The solver's lists are short, so a limit on a length is met by padding."""
+        for node in ir.walk(goal[0]) if goal else ():
+            match node:
+                case ir.Prim("eq", (subject, ir.Const(int(length)))) if (
+                    self._subject.bounds.tensors < length <= _LONGEST_LIST
+                    and self._subject.is_length(subject)
+                ):
+                    for args in _padded(bases[-1].call["args"], length):
+                        yield Trial(self._subject, {**bases[-1].call, "args": args})
+                    return
+
+
+def _padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:
+    """With longer shapes, longer lists, or both. An output may have more axes or fewer."""
+    seen = [args]
+    for size in (length, length - 1, length + 1, length - 2):
+        for shapes, lists in ((size, 0), (0, size), (size, size)):
+            padded = {name: _pad(value, shapes, lists) for name, value in args.items()}
+            if shapes <= MAX_RANK and padded not in seen:
+                seen.append(padded)
+                yield padded
+        if length > MAX_RANK:
+            return
+
+
+def _pad(value: Any, shapes: int, lists: int) -> Any:
+    if isinstance(value, dict):
+        return {**value, "shape": value["shape"] + [1] * (shapes - len(value["shape"]))}
+    if not isinstance(value, list) or not value:
+        return value
+    entries = [_pad(entry, shapes, 0) for entry in value]
+    if all(axis in entries for axis in range(len(entries))):  # An order of axes.
+        return entries + list(range(len(entries), lists))
+    filler = 1 if isinstance(entries[-1], int) else entries[-1]
+    return entries + [filler] * (lists - len(entries))

@@ -1,0 +1,156 @@
+"""Meets each aim of one program, with a call already found or with a new one."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable
+from typing import Any
+
+from .. import ir
+from .aims import Aim, Goal, aims_of
+from .finder import Finder
+from .space import Query
+from .trial import Subject, Trial
+from .wording import explain
+
+
+class Search:
+    def __init__(self, program: ir.Program, precision: str) -> None:
+        self._program = program
+        self._subject = Subject(program, precision)
+        self._rules = {rule.name: rule for rule in program.rules}
+        self._finder = Finder(self._subject)
+        self._bases: list[Trial] = []
+        self._by_rule: dict[str, list[Trial]] = defaultdict(list)
+        self._vectors: dict[str, tuple[str, str, Trial]] = {}
+        self._met: set[Hashable] = set()
+
+    def run(self) -> list[tuple[str, str, Trial]]:
+        """Each call, after the rule that it is aimed at and the reason for it."""
+        self._start()
+        for aim in aims_of(self._program):
+            if aim.shared not in self._met and self._pursue(aim) and aim.shared:
+                self._met.add(aim.shared)
+        return list(self._vectors.values())
+
+    def _start(self) -> None:
+        """Turns each example into the nearest call that is supported, or well formed."""
+        plain = Aim(((),), text="a plain call")
+        subject = self._subject
+        drafts = [subject.trial(slots) for slots in subject.examples or [{}]]
+        for alone in (True, False):
+            demand = self._demand(plain, alone)
+            for draft in drafts:
+                trial = self._solve(demand, [draft])
+                if trial and self._keep(plain, trial, 0):
+                    self._bases.append(trial)
+            if self._bases:
+                # With sizes of 1, a single size can bring a product to any bound.
+                slots = self._bases[0].slots
+                ones = {slot: 1 for slot in slots if ".shape." in slot}
+                tiny = self._solve(demand, [subject.trial({**slots, **ones})])
+                self._bases += [tiny] if tiny else []
+                return
+        self._bases = drafts
+
+    def _pursue(self, aim: Aim) -> bool:
+        """Prefers a call at the edge that breaks nothing else; else one of each."""
+        if aim.essential and any(
+            t.meets(aim.goals[0]) for t in self._by_rule[aim.rule]
+        ):
+            return True
+        nearest, loosest = aim.goals[0], aim.goals[-1]
+        alone, accompanied = self._demand(aim, True), self._demand(aim, False)
+        if trial := self._find(aim, nearest, alone):
+            self._keep(aim, trial, 0)
+            return True
+        fallback = self._find(aim, loosest, accompanied)
+        if fallback is None:
+            return False
+        clean = nearest is not loosest and self._find(aim, loosest, alone)
+        if clean:
+            self._keep(aim, *self._closest(aim, alone, clean))
+        if nearest is not loosest and (edge := self._find(aim, nearest, accompanied)):
+            self._keep(aim, edge, 0)
+        elif not clean:
+            self._keep(aim, *self._closest(aim, accompanied, fallback))
+        return False
+
+    def _closest(self, aim: Aim, demand: Query, found: Trial) -> tuple[Trial, int]:
+        for distance, goal in enumerate(aim.goals[:-1]):
+            if found.meets(goal):
+                return found, distance
+            if distance and (trial := self._find(aim, goal, demand)):
+                return trial, distance
+        return found, len(aim.goals) - 1
+
+    def _demand(self, aim: Aim, alone: bool) -> Query:
+        """What the other rules must do. Only ill-formed calls break `valid` ones."""
+        valid = self._subject.valid
+        others = [name for name in self._rules if name != aim.rule]
+        if aim.rule in valid:
+            holding = list(self._rules[aim.rule].silenced_by)
+            quiet = [] if aim.essential else [n for n in others if n not in valid]
+        else:
+            holding, quiet = [name for name in others if name in valid], []
+        hoped = [name for name in others if name not in (*quiet, *holding)]
+        needs = [("holds", name) for name in holding] + [("quiet", n) for n in quiet]
+        hopes = [("quiet", name) for name in hoped]
+        return Query((), needs + hopes) if alone else Query((), needs, hopes)
+
+    def _find(self, aim: Aim, goal: Goal, demand: Query) -> Trial | None:
+        known = self._by_rule[aim.rule][::-1]
+        if not aim.rule:
+            known = [trial for _, _, trial in self._vectors.values()]
+        query = demand._replace(goal=goal)
+        for trial in (*self._bases, *known):
+            if _answers(trial, query):
+                return trial
+        return self._solve(query, self._bases)
+
+    def _solve(self, query: Query, bases: list[Trial]) -> Trial | None:
+        trial = self._finder.find(query, bases)
+        return trial if trial and _answers(trial, query) else None
+
+    def _keep(self, aim: Aim, trial: Trial, distance: int) -> bool:
+        """Returns whether the call is new."""
+        if trial not in self._by_rule[aim.rule]:
+            self._by_rule[aim.rule].append(trial)
+        key = json.dumps(trial.call)
+        if key in self._vectors:
+            return False
+        why = explain(aim, self._rules.get(aim.rule), trial, distance == 0)
+        self._vectors[key] = aim.rule, why, trial
+        return True
+
+
+def _answers(trial: Trial, query: Query) -> bool:
+    """The interpreter has the last word."""
+    if not (trial.meets(query.goal) and trial.is_sensible):
+        return False
+    return not any(
+        name in (trial.reported if wish == "quiet" else trial.failed)
+        for wish, name in query.needs
+    )
+
+
+def find_vectors(work: tuple[ir.Program, str]) -> list[dict[str, Any]]:
+    """The edge vectors of a program, given the dtype to prefer. Rules go by name."""
+    counts: dict[str, int] = defaultdict(int)
+    vectors = []
+    for rule, why, trial in Search(*work).run():
+        label = rule or "plain"
+        counts[label] += 1
+        vectors.append(
+            {
+                "id": f"{label}/{counts[label]}",
+                **trial.call,
+                "expect": trial.judgement.verdict,
+                "breaks": list(trial.judgement.broken),
+                "expect_outputs": [
+                    {key: part for key, part in t.to_json().items() if part is not None}
+                    for t in trial.judgement.outputs
+                ],
+                "why": why,
+            }
+        )
+    return vectors

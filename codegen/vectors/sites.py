@@ -1,0 +1,177 @@
+"""The places in a condition where a small change moves what a rule allows."""
+
+from collections.abc import Callable, Iterator, Mapping
+from itertools import count
+from typing import NamedTuple
+
+from .. import ir
+
+ORDERINGS = ("lt", "le", "gt", "ge")
+EQUALITIES = ("eq", "ne")
+NUMBERS = ("int", "real")
+
+Definitions = Mapping[str, ir.Expr]
+_CONNECTIVES = ("and", "or", "not", "surely")
+
+
+class Site(NamedTuple):
+    node: ir.Expr
+    rebuild: Callable[[ir.Expr], ir.Expr]
+    """The whole expression, with something else in this node's place."""
+    situate: Callable[[ir.Expr], ir.Expr]
+    """A condition on the node, made one on the call: it holds where the node counts."""
+
+    def child(self, position: int) -> "Site":
+        def rebuild(new: ir.Expr) -> ir.Expr:
+            seen = count()
+            parent = ir.map_children(
+                self.node, lambda old: new if next(seen) == position else old
+            )
+            return self.rebuild(parent)
+
+        def situate(condition: ir.Expr) -> ir.Expr:
+            return self.situate(_situated(self.node, position, condition))
+
+        return Site(ir.children(self.node)[position], rebuild, situate)
+
+    def resolved(self, definitions: Definitions) -> "Site":
+        """Through names to what they stand for, so a change affects this use alone."""
+        node = self.node
+        while isinstance(node, ir.Var) and node.name in definitions:
+            node = definitions[node.name]
+        return self._replace(node=node)
+
+
+def whole(expr: ir.Expr) -> Site:
+    return Site(expr, lambda new: new, lambda condition: condition)
+
+
+def _situated(parent: ir.Expr, position: int, condition: ir.Expr) -> ir.Expr:
+    match parent:
+        case ir.Prim("and" | "or"):
+            others = parent.args[:position] + parent.args[position + 1 :]
+            deciding = [truth("not", e) if parent.op == "and" else e for e in others]
+            undecided = [truth("not", truth("surely", other)) for other in deciding]
+            return truth("and", condition, *undecided)
+        case ir.If() if position:
+            taken = (
+                parent.condition if position == 1 else truth("not", parent.condition)
+            )
+            return truth("and", taken, condition)
+        case ir.Loop():
+            keep = parent.keep if position > len(parent.sources) else ir.TRUE
+            return ir.Loop(
+                "any", parent.variables, parent.sources, keep, condition, "bool"
+            )
+    return condition
+
+
+def truth(op: str, *args: ir.Expr) -> ir.Expr:
+    return ir.Prim(op, args, "bool")
+
+
+def shifted(expr: ir.Expr, distance: float) -> ir.Expr:
+    if isinstance(expr, ir.Const):
+        return ir.Const(expr.value + distance, expr.type)
+    kind: ir.Type = "int" if isinstance(distance, int) else "real"
+    return ir.Prim("add", (expr, ir.Const(distance, kind)), expr.type)
+
+
+def without_member(member: ir.Prim, position: int) -> ir.Expr:
+    """`position` counts the arguments, of which the subject is the first."""
+    rest = member.args[:position] + member.args[position + 1 :]
+    return truth("member", *rest) if len(rest) > 1 else ir.FALSE
+
+
+def definitions_of(program: ir.Program) -> dict[str, ir.Expr]:
+    return {
+        statement.variable.name: statement.value
+        for statement, _ in ir.flatten(program.body)
+        if isinstance(statement, ir.Let)
+    }
+
+
+def atoms(site: Site, definitions: Definitions) -> Iterator[Site]:
+    """The comparisons and other tests that a condition is put together from."""
+    site = site.resolved(definitions)
+    node = site.node
+    if isinstance(node, ir.Const) or _tests_presence(node):
+        return
+    if _is_compound(node):
+        for position, child in enumerate(ir.children(node)):
+            if child.type == "bool":
+                yield from atoms(site.child(position), definitions)
+        return
+    yield site
+    if isinstance(node, ir.Prim) and node.op in (*ORDERINGS, *EQUALITIES):
+        for side in (0, 1):
+            for part in _alternatives(site.child(side), definitions):
+                if part.node.type == "bool":
+                    yield from atoms(part, definitions)
+
+
+class Bound(NamedTuple):
+    site: Site
+    side: int
+    """Which operand of the comparison it is in."""
+
+
+def bounds(comparison: Site, definitions: Definitions) -> list[Bound]:
+    """Each constant that an operand may turn out to be, and a computed bound."""
+    found = [
+        Bound(part, side)
+        for side in (1, 0)
+        for part in _alternatives(comparison.child(side), definitions)
+        if part.node.type in NUMBERS
+    ]
+    constants = [bound for bound in found if _is_number(bound.site.node)]
+    sides = {bound.side for bound in constants}
+    if not constants or not any(
+        all(_is_number(b.site.node) for b in found if b.side == side) for side in sides
+    ):
+        return [*constants, Bound(comparison.child(1), 1)]
+    return constants
+
+
+def _alternatives(site: Site, definitions: Definitions) -> list[Site]:
+    """The values that an operand chooses among, and the conditions that choose.
+
+    A choice among computed values alone counts as one value.
+    """
+    inner = site.resolved(definitions)
+    node = inner.node
+    if _is_number(node):
+        return [inner]
+    if node.type in NUMBERS and (
+        isinstance(node, ir.If)
+        or isinstance(node, ir.Prim)
+        and node.op in ("min", "max")
+    ):
+        parts = [
+            part
+            for position in range(len(ir.children(node)))
+            for part in _alternatives(inner.child(position), definitions)
+        ]
+        if any(_is_number(part.node) for part in parts):
+            return parts
+    return [site]
+
+
+def _is_number(expr: ir.Expr) -> bool:
+    return (
+        isinstance(expr, ir.Const) and expr.type in NUMBERS and expr.value is not None
+    )
+
+
+def _is_compound(expr: ir.Expr) -> bool:
+    if isinstance(expr, ir.Prim):
+        compares_truths = expr.op in EQUALITIES and expr.args[0].type == "bool"
+        return expr.op in _CONNECTIVES or compares_truths
+    return isinstance(expr, ir.If | ir.Loop)
+
+
+def _tests_presence(expr: ir.Expr) -> bool:
+    """Such tests come from lowering absent values, and are no limit of the spec's."""
+    if isinstance(expr, ir.Prim) and expr.op in EQUALITIES:
+        return any(isinstance(arg, ir.Const) and arg.value == "" for arg in expr.args)
+    return isinstance(expr, ir.Given)

@@ -1,0 +1,186 @@
+"""The calls of one structure, or of any, as a graph that can be searched."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .. import ir
+from ..runtime.dtypes import DTYPES
+from ..solver import Answer, Assignment, Session, SymbolicCall, Translation
+from ..solver.terms import Term, any_of, negate
+from .graph import Graph, State
+from .repair import Domain, Repair
+from .trial import Subject, Trial
+
+_COMMON_DTYPES = ("float32", "int32", "int16", "int8", "float16", "uint8", "int64")
+_OTHER_WORD = "other"
+_LARGEST = 2**40
+_ENOUGH_FINDS = 4
+
+Need = tuple[str, str]
+"""Of a rule, by name: that it "holds", or that it is "quiet", which is unreported."""
+
+
+class Query(NamedTuple):
+    goal: Sequence[ir.Expr]
+    needs: Sequence[Need]
+    hopes: Sequence[Need] = ()
+
+
+class Space:
+    def __init__(self, subject: Subject, structure: Assignment) -> None:
+        self._subject = subject
+        self._call = call = SymbolicCall([subject.program], subject.bounds, structure)
+        self._meaning = Translation(subject.program, call)
+        self._slots = list(call.variables)
+        self._graph = Graph(call.variables)
+        self._repair = Repair(self._graph, seed=0)
+        self._sensible = [self._meaning.holds(subject.sensible), *call.relations]
+        self._always = list(map(self._graph.add, self._sensible))
+        self._terms: dict[Need, Term] = {}
+        self._nodes: dict[Need, int] = {}
+        self._starts: dict[Trial, State] = {}
+
+        domains = list(map(self._domain, self._slots))
+        filled = [
+            Domain(1, _LARGEST) if ".shape." in slot else domain
+            for slot, domain in zip(self._slots, domains, strict=True)
+        ]
+        # Empty tensors make odd calls, so they are tried last.
+        self._freedoms = [filled, filled, domains]
+
+    def search(
+        self, query: Query, bases: Sequence[Trial], effort: int, obstacles: set[Need]
+    ) -> Trial | None:
+        """Repairs the bases in turn, at least once each. It notes what was in the way."""
+        graph, repair = self._graph, self._repair
+        goal = [self._meaning.holds(condition) for condition in query.goal]
+        if any(term is False for term in goal):
+            return None
+        needs = {self._node(need): need for need in query.needs}
+        hopes = list(map(self._node, query.hopes))
+        starts = [self._start(base) for base in bases]
+        found: list[tuple[int, State]] = []
+        with graph.scratch():
+            required = [*map(graph.add, goal), *needs, *self._always]
+            repair.obstacles.clear()
+            for state, start in self._repaired(starts, required, effort):
+                self._tidy(state, start, required, hopes)
+                found.append((sum(not graph.value(state, n) for n in hopes), state))
+                if found[-1][0] <= 1 or len(found) == _ENOUGH_FINDS:
+                    break
+        obstacles.update(needs[node] for node in repair.obstacles if node in needs)
+        return self._trial(min(found, key=lambda pair: pair[0])[1]) if found else None
+
+    def ask(
+        self, goal: Sequence[ir.Expr], needs: Sequence[Need], effort: int
+    ) -> Answer:
+        terms = [*map(self._meaning.holds, goal), *map(self._term, needs)]
+        if any(term is False for term in terms):
+            return Answer("unsat")
+        return self._session.check(*terms, effort=effort)
+
+    def tidied(self, query: Query, trial: Trial, base: Trial) -> Trial:
+        graph = self._graph
+        needs = list(map(self._node, query.needs))
+        hopes = list(map(self._node, query.hopes))
+        start = self._start(base)
+        with graph.scratch():
+            goal = [graph.add(self._meaning.holds(part)) for part in query.goal]
+            state = graph.state(self._values(trial))
+            self._tidy(state, start, goal + needs + self._always, hopes)
+        return self._trial(state)
+
+    def _repaired(
+        self, starts: list[State], required: list[int], effort: int
+    ) -> Iterator[tuple[State, State]]:
+        """States that meet the conditions, each with the one that it came from."""
+        graph = self._graph
+        end = graph.work + effort
+        while True:
+            for domains in self._freedoms:
+                for start in starts:
+                    state = graph.state(start)
+                    graph.work += len(required)
+                    if self._repair.run(state, required, domains):
+                        yield state, start
+                    if effort and graph.work > end + effort:
+                        return
+            if graph.work >= end:
+                return
+
+    def _tidy(
+        self, state: State, start: State, required: list[int], hopes: list[int]
+    ) -> None:
+        """Takes back each change that turned out not to be needed."""
+        graph = self._graph
+        kept = required + [node for node in hopes if graph.value(state, node)]
+        for variable in [*range(len(self._slots))] * 2:
+            changed = state[variable]
+            if changed != start[variable]:
+                graph.assign(state, variable, start[variable])
+                if not all(graph.value(state, node) for node in kept):
+                    graph.assign(state, variable, changed)
+
+    @cached_property
+    def _session(self) -> Session:
+        natural = [
+            any_of(self._call.slot_is(slot, word) for word in self._words(slot))
+            for slot in self._slots
+            if slot.endswith((".format", ".text")) and self._words(slot)
+        ]
+        return Session(self._call, *natural, *self._sensible)
+
+    def _term(self, need: Need) -> Term:
+        if need not in self._terms:
+            outcome = self._meaning.rules[need[1]]
+            reported = [outcome.broken, outcome.undecided]
+            unwanted = any_of(reported) if need[0] == "quiet" else outcome.failed
+            self._terms[need] = negate(unwanted)
+        return self._terms[need]
+
+    def _node(self, need: Need) -> int:
+        if need not in self._nodes:
+            self._nodes[need] = self._graph.add(self._term(need))
+        return self._nodes[need]
+
+    def _values(self, trial: Trial) -> State:
+        values = (self._subject.value(trial.slots, slot) for slot in self._slots)
+        return [
+            float(value) if self._call.is_real(slot) else self._call.encoded(value)
+            for slot, value in zip(self._slots, values, strict=True)
+        ]
+
+    def _start(self, base: Trial) -> State:
+        state = self._graph.state(self._starts.get(base) or self._values(base))
+        for node in self._nodes.values():
+            self._graph.value(state, node)
+        self._starts[base] = state
+        return state
+
+    def _trial(self, state: State) -> Trial:
+        values = dict(zip(self._slots, state, strict=False))
+        return Trial(self._subject, self._call.to_json(values.__getitem__))
+
+    def _domain(self, slot: str) -> Domain:
+        if words := self._words(slot):
+            return Domain(choices=tuple(map(self._call.code, dict.fromkeys(words))))
+        return Domain(*self._call.ranges.get(slot, ()))
+
+    def _words(self, slot: str) -> Sequence[str]:
+        """What a slot for a word may hold: those that mean something, and one more."""
+        if slot in self._call.choices:
+            return self._call.choices[slot]
+        owner, *path = slot.split(".")
+        if owner == "#facts" or path[-1] not in ("dtype", "format", "text"):
+            return ()
+        words: list[Any] = [""] * (owner == "#outputs")
+        if path[-1] == "dtype":
+            return [*words, *_COMMON_DTYPES, *DTYPES]
+        words += [example.get(slot) for example in self._subject.examples]
+        if path[-1] == "format":
+            words += ["ND", *self._subject.formats]
+        else:
+            parameter = self._subject.parameters[owner]
+            words += [parameter.default, *(parameter.words or self._subject.texts)]
+        return [word for word in (*words, _OTHER_WORD) if isinstance(word, str)]

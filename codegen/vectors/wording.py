@@ -1,0 +1,30 @@
+"""Says in a line what a vector shows."""
+
+from .. import ir
+from ..runtime.logic import show
+from .aims import Aim
+from .trial import Trial
+
+_LONGEST = 160
+
+
+def explain(aim: Aim, rule: ir.Rule | None, trial: Trial, nearest: bool) -> str:
+    text = aim.text if rule is None else _of_rule(aim, rule, trial, nearest)
+    return text if len(text) <= _LONGEST else f"{text[:_LONGEST - 3]}..."
+
+
+def _of_rule(aim: Aim, rule: ir.Rule, trial: Trial, nearest: bool) -> str:
+    broken = rule.name in trial.judgement.broken
+    hangs = rule.name in trial.judgement.undecided
+    if aim.clause is None and aim.text:
+        state = "is undecided" if hangs else "is broken" if broken else "doesn't apply"
+        return f"{rule.name} {state}, as it holds only when {aim.text}"
+    if aim.clause is None or rule.kind == "silent":
+        return f"{rule.name} {'is broken' if broken else 'is undecided' if hangs else 'holds'}"
+    if aim.at_bound and nearest:
+        place = "just past the edge" if broken else "at the edge"
+    else:
+        place = "not allowed" if broken else "allowed"
+    parts = aim.clause.message
+    said = (p if isinstance(p, str) else show(trial.machine.evaluate(p)) for p in parts)
+    return f"{place}: {''.join(said)}"
