@@ -121,6 +121,11 @@ def test_a_cycle_is_named(text, loop):
     assert any(found.endswith(f"cycle: {loop}") for found in faults(text))
 
 
+@pytest.mark.parametrize("example", ["example()", "example(n = none)"])
+def test_an_example_gives_every_required_argument(example):
+    assert "argument 'n' is missing" in faults(one_operator("n: int", "", example))[0]
+
+
 def test_a_spec_that_expands_without_end_is_refused():
     chain = "".join(f"def f{i + 1}(n) = f{i}(n) + f{i}(n + 1)\n" for i in range(18))
     spec = one_operator(

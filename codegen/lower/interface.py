@@ -69,12 +69,9 @@ def _spelling(node: m.Spelling, scope: Scope) -> ir.Spelling:
 def _example(node: m.Call, scope: Scope) -> dict[str, Any]:
     parameters = scope.draft.parameters
     given = match_arguments(node, list(parameters))
-    for name, parameter in parameters.items():
-        if parameter.required and name not in given:
-            raise fault(node.at, f"the example has no {name!r}")
     example = {name: _json(value, scope) for name, value in given.items()}
-    for name, value in example.items():
-        checked(parameters[name], _with_any_dtype(value), given[name].at)
+    for name, parameter in parameters.items():
+        checked(parameter, _with_any_dtype(example.get(name)), given.get(name, node).at)
     return {name: value for name, value in example.items() if value is not None}
 
 

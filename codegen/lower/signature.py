@@ -75,7 +75,8 @@ def checked(parameter: ir.Parameter, value: Any, at: Location) -> Any:
     """A constant argument, refused if a call couldn't pass it."""
     try:
         return read_argument(
-            catalog.Parameter(parameter.name, parameter.kinds, ""), value
+            catalog.Parameter(parameter.name, parameter.kinds, "", parameter.required),
+            value,
         )
     except CallError as error:
         raise fault(at, str(error)) from None
