@@ -27,7 +27,7 @@ def emit(context: Context) -> dict[str, str]:
         operators = [next(written) for _ in target.programs]
         sources = [*target.files, *(file for p in target.programs for file in p.files)]
         files[f"c/opfit_{target.identifier}.h"] = render(
-            "c/target.h.jinja",
+            "c/target.h.j2",
             banner=text.comment(*banner(sources)),
             summary=text.comment(
                 f"The checks of {target.name}: {target.title}.", *target.notes
@@ -50,7 +50,7 @@ def _shared_header() -> str:
         "dtype": "OPFIT_NO_DTYPE",
     }
     return render(
-        "c/opfit.h.jinja",
+        "c/opfit.h.j2",
         banner=text.comment(*banner(["the compiler's templates"])),
         bounds=bounds,
         comparisons=COMPARISONS,
