@@ -111,7 +111,7 @@ shrink(
 
 | Rule | Limit | Basis |
 |---|---|---|
-| `height` | Height `H` is from 1 to 31.<br>*If not:* Cut \| it \*up\*. | documented |
+| `height` | Height `H` must be from 1 to 31.<br>*If not:* Cut \| it \*up\*. | documented |
 
 ```python
 chip.shrink(x=Tensor("int8", [8]))
@@ -237,6 +237,6 @@ print({max(v["args"]["weight"]["shape"][2:]) for v in broken})
         text=True,
         check=True,
     )
-    assert "`KW` are each from 1 to 23." in (
+    assert "`KW` must each be from 1 to 23." in (
         out / "docs/s100" / f"{source.stem}.md"
     ).read_text("utf-8")

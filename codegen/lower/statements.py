@@ -15,6 +15,10 @@ from .outputs import lower_returns
 from .rules import lower_rule
 from .scope import Condition, Scope
 
+_OPPOSITES: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("==",): ("!=",), ("!=",): ("==",), ("in",): ("not in",), ("not in",): ("in",),
+}  # fmt: skip
+
 
 def lower_block(block: m.Block, scope: Scope) -> None:
     for statement in block:
@@ -165,8 +169,13 @@ def _when(node: m.When, scope: Scope) -> None:
 
 
 def _opposite(condition: m.Expr) -> m.Expr:
+    """How an `else` is worded."""
     if isinstance(condition, m.KindTest):
         return condition.model_copy(update={"negated": not condition.negated})
+    if isinstance(condition, m.Compare) and condition.relations in _OPPOSITES:
+        return condition.model_copy(
+            update={"relations": _OPPOSITES[condition.relations]}
+        )
     if isinstance(condition, m.Unary):
         return condition.operand
     return m.Unary(at=condition.at, op="not", operand=condition)

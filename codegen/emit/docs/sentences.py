@@ -21,7 +21,7 @@ def rule_in_words(rule: ir.Rule) -> str:
     else:
         stated = " ".join(map(_sentence, rule.requirements))
     if rule.conditions:
-        return f"When {md.cell_code(ir.conjunction(rule.conditions))}: {stated}"
+        return f"When {_conditions(rule.conditions)}: {stated}"
     return stated
 
 
@@ -40,6 +40,26 @@ def table_cell(allowed: str) -> str:
     return values_in_words(allowed, plain_range=False) or md.cell_code(allowed)
 
 
+def _claim(text: str, verb: str) -> str | None:
+    """A simple test in words, such as "`bias` is given"."""
+    if presence := re.fullmatch(rf"({_WORD}) is (not )?none", text):
+        return (
+            f"{md.cell_code(presence[1])} {verb} {'given' if presence[2] else 'absent'}"
+        )
+    simple = re.fullmatch(rf"({_WORD}) (==|!=|[<>]=?|in) (.*)", text)
+    if simple and (words := values_in_words(simple[3])):
+        relation = _RELATIONS[simple[2]].removesuffix("in")
+        return " ".join(filter(None, [md.cell_code(simple[1]), verb, relation, words]))
+    return None
+
+
+def _conditions(conditions: tuple[str, ...]) -> str:
+    claims = [_claim(part, "is") for text in conditions for part in text.split(" and ")]
+    if None in claims:
+        return md.cell_code(ir.conjunction(conditions))
+    return md.series([claim for claim in claims if claim])
+
+
 def _subject(subject: str) -> str:
     """Code, or a label and then code."""
     labelled = re.fullmatch(r"([a-z][\w ,'-]*?) (?:([A-Z]\w*)|\((\w+)\))", subject)
@@ -51,16 +71,19 @@ def _subject(subject: str) -> str:
 def _sentence(requirement: ir.Requirement) -> str:
     subjects = [_subject(subject) for subject in requirement.subjects]
     if not subjects:
-        return f"{md.cell_code(requirement.text)}."
+        claim = _claim(requirement.text, "must be")
+        return f"{claim or md.cell_code(requirement.text) + ' must hold'}."
     if requirement.rows:
-        verb = "match a row" if requirement.relation == "in" else "match no row"
+        verb = (
+            "must match a row" if requirement.relation == "in" else "must match no row"
+        )
         return f"{md.series(subjects)} {verb} of the table below."
     words = values_in_words(requirement.allowed)
     relation = _RELATIONS[requirement.relation]
     if words and requirement.relation.endswith("in"):
         relation = relation.removesuffix("in").strip()
     subject = "each entry of " * requirement.each + md.series(subjects)
-    verb = "is" if len(subjects) == 1 or requirement.each else "are each"
+    verb = "must be" if len(subjects) == 1 or requirement.each else "must each be"
     parts = [subject, verb, relation, words or md.cell_code(requirement.allowed)]
     sentence = " ".join(filter(None, parts))
     return f"{sentence[0].upper()}{sentence[1:]}."
