@@ -60,6 +60,12 @@ class Bounds:
                     raised[bound] = max(raised[bound], value)
         return Bounds(**raised)
 
+    @classmethod
+    def common(cls, programs: Sequence[ir.Program]) -> "Bounds":
+        """What is covered of all the programs, if each is searched alone."""
+        each = (cls.covering([program]) for program in programs)
+        return min(each, key=lambda bounds: bounds.rank, default=cls())
+
 
 def expressions(program: ir.Program) -> Iterator[ir.Expr]:
     """Every node that the rules read."""

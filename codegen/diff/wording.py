@@ -1,0 +1,66 @@
+"""A comparison in words, and as plain text."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+
+from ..runtime.errors import printable
+from .results import Diff, Difference, TargetDiff
+
+_RELATIONS = ("same", "wider", "narrower", "neither", "undecided")
+
+
+def as_text(diff: Diff) -> str:
+    return "\n".join(map(printable, _lines(diff)))
+
+
+def _lines(diff: Diff) -> Iterator[str]:
+    yield from (f"added: the target {name}" for name in diff.added)
+    yield from (f"removed: the target {name}" for name in diff.removed)
+    for target in diff.targets:
+        yield f"{heading(diff, target)}: {tally(target)}"
+        for word, names in (("added", target.added), ("removed", target.removed)):
+            if names:
+                yield f"  {word}: {', '.join(names)}"
+        for operator in target.operators:
+            if operator.relation != "same":
+                yield f"  {operator.name}: {operator.relation}"
+            for found in operator.differences:
+                yield f"    {found.direction}: {subject(found)}: {found.text}"
+                yield f"      {verdicts(diff, found)}"
+                yield f"      {witness(found)}"
+            yield from (f"    couldn't decide {what}" for what in operator.undecided)
+    yield f"{diff.verdict}. {searched(diff)}"
+
+
+def heading(diff: Diff, target: TargetDiff) -> str:
+    if target.a == target.b:
+        return f"{target.a} in {diff.b}, against {diff.a}"
+    return f"{target.b}, against {target.a}"
+
+
+def tally(target: TargetDiff) -> str:
+    relations: Counter[str] = Counter(o.relation for o in target.operators)
+    counts = [(relations[relation], relation) for relation in _RELATIONS]
+    counts += [(len(target.added), "added"), (len(target.removed), "removed")]
+    return ", ".join(f"{n} {word}" for n, word in counts if n) or "no operators"
+
+
+def subject(found: Difference) -> str:
+    return f"{found.topic} {found.subject}".strip()
+
+
+def verdicts(diff: Diff, found: Difference) -> str:
+    first, second = found.verdicts
+    return f"{first} on {diff.a}, {second} on {diff.b}".replace(
+        "error on", "an input error on"
+    )
+
+
+def witness(found: Difference) -> str:
+    """As the side that takes it is asked."""
+    return json.dumps(found.calls[found.direction == "wider"])
+
+
+def searched(diff: Diff) -> str:
+    return f"Searched {diff.bounds}, and further where a rule names a length."

@@ -1,0 +1,52 @@
+"""Finds faults in specs that compile: conflicts, dead parts, hazards and unused names."""
+
+from collections.abc import Sequence
+
+from .. import ir
+from .. import model as m
+from ..compile import compile_files, namespace_of
+from ..emit.context import Context, Progress
+from ..lower.program import lower_program
+from ..solver import Bounds
+from .claims import shared_names
+from .findings import Finding, Report
+from .questions import Reply, essence, examine
+from .unused import unused_names
+from .wording import findings_of
+
+__all__ = ["Finding", "Report", "lint"]
+
+
+def lint(files: Sequence[m.File], progress: Progress | None = None) -> Report:
+    """Raises SpecError if the files don't compile. The bundled library is trusted."""
+    targets = compile_files(files, allow_shared_names=True)
+    namespace = namespace_of(files)
+    programs = [program for target in targets for program in target.programs]
+    limited = {program.operator for program in programs}
+    operators = namespace.own(m.Operator)
+    bases = {operator.base.id for operator in operators if operator.base}
+    programs += [
+        lower_program(operator, namespace)
+        for operator in operators
+        if operator.name.id not in limited | bases
+    ]
+    programs = [program for program in programs if _is_own(program)]
+
+    context = Context(targets)
+    if progress:
+        context.progress = progress
+    answers = context.map("Lint", examine, [essence(p) for p in programs])
+    replies = [[Reply(*reply) for reply in answer] for answer in answers]
+    findings = [
+        *unused_names(files, namespace),
+        *shared_names(targets, namespace),
+        *findings_of(list(zip(programs, replies, strict=True))),
+    ]
+    findings.sort(key=lambda f: (f.at.file.path, f.at.line, f.at.column))
+    own = tuple(finding for finding in findings if not finding.at.file.bundled)
+    return Report(own, len(programs), Bounds.common(programs))
+
+
+def _is_own(program: ir.Program) -> bool:
+    places = (program.at, *(rule.at for rule in program.rules))
+    return not all(at.file.bundled for at in places)
