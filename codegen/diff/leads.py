@@ -222,7 +222,8 @@ def _accepted(
     answer = answer if answer.call else inquiry.nearest(conditions)
     if answer.call:
         args = dict(answer.call["args"])
-        args |= {lead.subject: args.pop(parameter, p.default) for p in renamed}
+        for found in renamed:
+            args[lead.subject] = args.pop(parameter, found.default)
         lead = lead._replace(calls=[{"op": name, **answer.call, "args": args}])
     if answer.status != "unsat":
         yield lead

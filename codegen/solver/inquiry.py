@@ -28,6 +28,7 @@ Conditions = Mapping[str, ir.Expr]
 _UNKNOWN = Answer("unknown")
 _QUICK = EFFORT // 5
 _THOROUGH = EFFORT * 20
+_PLAIN_DTYPE = "float32"
 _MAX_CONFLICT = 6
 _MAX_SUBSETS = 200_000
 
@@ -70,8 +71,8 @@ class Inquiry:
         if found.status != "sat":
             return found
         starts = self._starts(seeds)
-        reshaped = [start._replace(fixed={}) for start in starts[:1]]
-        for attempt in (*starts, *reshaped):
+        reshaped = _Attempt({}, starts[0].pins if starts else {})
+        for attempt in (*starts, reshaped):
             if (answer := self._try(conditions, attempt, tidy=True)).call:
                 return answer
         return found
@@ -211,7 +212,9 @@ class _Space:
         variables = self._call.variables
         pins = {s: DEFAULT_FORMAT for s in variables if s.endswith("tensor.format")}
         pins |= {s: False for s in variables if s.endswith(".range")}
-        pins = pins | dict(attempt.pins) if attempt.pins else {}
+        if tidy:
+            pins |= {s: _PLAIN_DTYPE for s in variables if s.endswith("tensor.dtype")}
+        pins = pins | dict(attempt.pins) if attempt.pins or tidy else {}
         pinned = {
             f"={slot}": self._call.slot_is(slot, value)
             for slot, value in pins.items()

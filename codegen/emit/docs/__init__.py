@@ -8,6 +8,7 @@ from ...vectors import edge_vectors
 from ..context import Context, banner, render
 from . import indexes
 from . import markdown as md
+from .comparison import comparison_pages
 from .operators import operator_section, page_of
 
 
@@ -38,7 +39,11 @@ def emit(context: Context) -> dict[str, str]:
         )
         for link, t in zip(links, targets, strict=True)
     ]
-    pages["README.md"] = _page("index", files, targets=rows)
+    comparisons = []
+    for title, path, page in comparison_pages(context):
+        pages[path] = page
+        comparisons.append(md.link(md.text(title), path))
+    pages["README.md"] = _page("index", files, targets=rows, comparisons=comparisons)
     pages["names.md"] = _page("names", files, rows=indexes.names(targets))
     pages["support.md"] = _page(
         "support", files, targets=links, rows=indexes.support(targets)
