@@ -7,6 +7,7 @@ from typing import Any
 from ... import ir
 from ...interpret import Machine, bind, judge
 from ...runtime.logic import show
+from ..python.names import identifier
 from . import markdown as md
 
 Call = Mapping[str, Any]
@@ -43,9 +44,10 @@ def _call(program: ir.Program, call: Call) -> list[str]:
         **{k: call[k] for k in ("outputs", "facts") if call.get(k)},
     }
     arguments = [
-        f"{name}={_value(value, name == 'facts')}" for name, value in given.items()
+        f"{name if name in ('outputs', 'facts') else identifier(name)}={_value(value, name == 'facts')}"
+        for name, value in given.items()
     ]
-    head = f"{program.target.replace('-', '_')}.{program.name}("
+    head = f"{program.target.replace('-', '_')}.{identifier(program.name)}("
     line = f"{head}{', '.join(arguments)})"
     return [line] if len(line) <= 88 else [head, *(f"    {a}," for a in arguments), ")"]
 

@@ -85,5 +85,7 @@ def _sentence(requirement: ir.Requirement) -> str:
     subject = "each entry of " * requirement.each + md.series(subjects)
     verb = "must be" if len(subjects) == 1 or requirement.each else "must each be"
     parts = [subject, verb, relation, words or md.cell_code(requirement.allowed)]
-    sentence = " ".join(filter(None, parts))
+    sentence = re.sub(
+        r"must (each )?be not\b", "must not be", " ".join(filter(None, parts)), count=1
+    )
     return f"{sentence[0].upper()}{sentence[1:]}."
