@@ -149,6 +149,14 @@ def test_a_declared_shape_carries_judging_past_a_custom_node(tmp_path):
     assert checked(built, tmp_path).layers[1].verdict == "unsupported"
 
 
+def test_lost_shapes_are_said_once(tmp_path):
+    body = "c = local.Own(x)\na = Relu(c)\nb = Transpose(a)\nr = Round(b)\ny = Abs(r)"
+    report = checked(model("float[1,8] x", body), tmp_path)
+    (doubt,) = (f for f in report.findings if f.verdict == "undecided")
+    assert doubt.message == "shapes are unknown after c (local.Own)"
+    assert doubt.paths == ("a", "b", "y")
+
+
 def test_the_shapes_of_one_example_run_do_not_fix_an_open_size(tmp_path):
     built = conv("1,4,h,16")
     built.graph.value_info.append(
@@ -230,6 +238,7 @@ def test_folded_arithmetic_agrees_with_running_the_model(arithmetic, tmp_path):
 
 
 def test_names_survive_a_reshape(tmp_path):
+    assert checked(ATTENTION, tmp_path).layers[0].verdict == "supported"
     assert checked(ATTENTION, tmp_path).layers[0].output_shapes == (
         ("batch", "tokens", 3, 4),
     )

@@ -10,6 +10,7 @@ from ..judging.calls import Validator
 from ..judging.deployment import Precisions
 from ..options import Options
 from ..report import Report
+from .lost_shapes import merge_shape_findings
 from .open_dims import bound_open_dims
 from .reader import read_onnx
 from .type_causes import doubt_wide_inputs, merge_type_findings
@@ -38,4 +39,5 @@ def check_onnx(
         bound_open_dims(report, graph, open_dims, inference, validator)
     doubt_wide_inputs(report, graph, judge)
     merge_type_findings(report, graph, target.precisions, validator)
+    merge_shape_findings(report)
     return report

@@ -56,7 +56,7 @@ class Inference:
         self._sizes.update(input_sizes)
 
     def roots(self, symbol: str) -> frozenset[str]:
-        """The open dimensions that a symbol's number may hang on."""
+        """The open dimensions that settle a symbol. None do if data have a part."""
         if symbol in self._fresh:
             return self._fresh[symbol]
         return frozenset([symbol] if symbol in self._input_sizes else [])
@@ -88,7 +88,8 @@ class Inference:
         step = self._steps.get(key)
         if step is None:
             step = self._infer(Step(node, schema, inputs), scope)
-            if not (step.symbols and _may_be_sized_by_data(step)):
+            # Where data decide a size, the next such node may give another.
+            if all(map(self.roots, step.symbols)):
                 self._steps[key] = step
         return step
 
@@ -155,10 +156,9 @@ class Inference:
                 step.outputs[at] = constant(form.element, form.dims, named)
         if step.symbols and not self._probing:
             given = [form for form in (*step.inputs, *scope.values()) if form]
-            roots = (
-                root for form in given for s in form.symbols for root in self.roots(s)
-            )
-            kept = frozenset(() if step.op in _SIZED_BY_DATA else roots)
+            roots = [self.roots(symbol) for form in given for symbol in form.symbols]
+            by_data = _may_be_sized_by_data(step) or not all(roots)
+            kept = frozenset() if by_data else frozenset[str]().union(*roots)
             self._fresh.update(dict.fromkeys(step.symbols, kept))
             self._makers.append((step, scope))
         return step
@@ -291,14 +291,11 @@ def _merged(
 
 
 def _may_be_sized_by_data(step: Step) -> bool:
-    """If so, another node with inputs of the same forms may give other sizes."""
     given = [form for form in step.inputs if form]
-    return (
-        step.op in _SIZED_BY_DATA
-        or not any(form.symbols for form in given)
-        or any(form.dims is None for form in given)
-        or any(
-            f.entries is None and is_integer(f.element) and len(f.dims or ()) <= 1
-            for f in given
-        )
-    )
+    return step.op in _SIZED_BY_DATA or any(map(_may_hold_sizes, given))
+
+
+def _may_hold_sizes(form: Form) -> bool:
+    """Whether it is an integer or a list of them, such as a shape, that isn't known."""
+    short = len(form.dims or ()) <= 1 and not form.symbols
+    return form.entries is None and short and is_integer(form.element)

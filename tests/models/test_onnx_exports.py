@@ -25,7 +25,12 @@ EXPORTERS = {
     "legacy": {"dynamo": False, "opset_version": 17},
 }
 # `labels[keep]` on int64 is __getitem__, which has no limits; as Gather it has a type rule.
-CAUSED_BY_EXPORT = {("ssdlite320", "legacy"): {("", "s100.index_select.types")}}
+CAUSED_BY_EXPORT = {
+    ("ssdlite320", "legacy"): {
+        ("", "s100.index_select.types"),
+        ("", "s100.index_select.output_type"),
+    }
+}
 
 
 class WithoutPostProcessing(torch.nn.Module):
@@ -89,8 +94,11 @@ def test_an_export_shows_the_breaches_of_its_pytorch_form(name, exporter, tmp_pa
         assert report.verdict == in_pytorch(name).verdict
         assert all(None not in layer.output_shapes[0] for layer in report.layers)
     if exporter == "default":
-        lines = {f.called_at for f in report.findings if f.verdict == "unsupported"}
-        assert lines <= {finding.called_at for finding in in_pytorch(name).findings}
+        # It records the frames of `forward` methods only, so a line may be a caller's.
+        files = {
+            f.called_at.file for f in report.findings if f.verdict == "unsupported"
+        }
+        assert files <= {f.called_at.file for f in in_pytorch(name).findings}
 
 
 @pytest.mark.parametrize("exporter", EXPORTERS)
@@ -122,6 +130,15 @@ def test_minilm_gives_a_line_for_each_open_dimension():
     assert batch.message.startswith("fits if batch_size <= 4096;")
     assert length.message.startswith("fits if sequence_length <= 512;")
     assert run(file, "--input", "attention_mask=1x128:0..1").exit_code == 0
+
+
+def test_a_speech_model_whose_data_decide_its_sizes_keeps_every_rank():
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    report = opfit.check(hf_hub_download("rhasspy/piper-voices", voice), target="s100")
+    assert all(None not in layer.output_shapes for layer in report.layers)
+    assert not [finding for finding in report.findings if ".valid." in finding.rule]
+    # Its vocoder upsamples with kernels of 16.
+    assert ("dec.ups.0", "s100.conv_transpose1d.kernel") in breaches(report, "module")
 
 
 def test_quantised_minilm_has_one_breach():
