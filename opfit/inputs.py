@@ -48,5 +48,9 @@ def parse_input(text: str) -> InputSpec:
     return InputSpec(shape, match["name"] or "", dtype, bounds)
 
 
+def is_mask(name: str, dtype: str) -> bool:
+    return name.endswith("mask") and dtype.startswith(("int", "uint"))
+
+
 def _number(text: str) -> float:
     return float(text) if "." in text else int(text)

@@ -36,18 +36,19 @@ def waive(report: Report, waivers: Sequence[Waiver], targets: Collection[str]) -
         if (report.model == waiver.model or fnmatchcase(report.model, waiver.model))
         and waiver.rule.partition(".")[0] not in other_targets
     }
-    holders: dict[Finding, list[Layer]] = {}
+    holders: dict[int, list[Layer]] = {}
     for layer in report.layers if uses else ():
         for finding in layer.findings:
-            holders.setdefault(finding, []).append(layer)
-    for finding, layers in holders.items():
+            holders.setdefault(id(finding), []).append(layer)
+    for finding in report.findings if uses else ():
+        layers = holders[id(finding)]
         covering = [waiver for waiver in uses if waiver.covers(finding, layers)]
         for waiver in covering:
             uses[waiver] += [layer.path for layer in layers]
         if covering:
             waived = replace(finding, waiver=covering[0].reason)
             for layer in layers:
-                layer.findings = [waived if f == finding else f for f in layer.findings]
+                layer.findings = [waived if f is finding else f for f in layer.findings]
     for waiver, paths in uses.items():
         if paths:
             report.notes.append(

@@ -277,6 +277,7 @@ def test_bounds_that_do_not_hold_together_say_what_they_assume(tmp_path):
         "fits if h <= 256 with w = 1",
         "fits if w <= 256 with h = 1",
     ]
+    assert "fits if h = w <= 156." in report.notes[-1]  # 157 squared is over 24576.
 
 
 def test_a_bound_starts_where_the_model_does(tmp_path):
@@ -361,10 +362,12 @@ def test_sizes_are_fixed_from_the_command_line(arguments, status, said, tmp_path
     assert said in " ".join(result.output.split())
 
 
-def test_a_mask_is_in_doubt_until_its_range_is_stated(tmp_path):
+def test_an_integer_input_is_narrowed_if_it_is_a_mask_or_has_a_range(tmp_path):
     built = model("int64[1,8] x", "y = Cast<to=1>(x)")
-    assert checked(built, tmp_path).verdict == "undecided"
-    assert checked(built, tmp_path, "1x8:0..1").verdict == "supported"
+    assert checked(built, tmp_path).verdict == "unsupported"
+    assert checked(built, tmp_path, "1x8:0..9").verdict == "supported"
+    built = model("int64[1,8] pad_mask", "y = Cast<to=1>(pad_mask)")
+    assert checked(built, tmp_path).verdict == "supported"
     assert checked(built, tmp_path, "1x8:0..99999").verdict == "unsupported"
 
 
@@ -386,7 +389,7 @@ def qdq(zero, kernel=3, last="Relu(d2)"):
 def test_a_qdq_graph_is_judged_by_its_own_types(tmp_path):
     resize = "Resize(d2, , scales)"
     report = checked(qdq(np.int8(0), last=resize), tmp_path)
-    assert (report.verdict, len(report.layers)) == ("supported", 3)
+    assert (report.verdict, len(report.layers)) == ("supported", 4)
     assert rules(checked(qdq(np.int16(0), last=resize), tmp_path)) == [
         ("y", "s100.interpolate.types")
     ]

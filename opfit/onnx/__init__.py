@@ -1,6 +1,5 @@
 """Checks ONNX files. It needs the `onnx` package, and no PyTorch."""
 
-from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -12,8 +11,8 @@ from ..options import Options
 from ..report import Report
 from .lost_shapes import merge_shape_findings
 from .open_dims import bound_open_dims
+from .quantized_types import merge_type_findings
 from .reader import read_onnx
-from .type_causes import doubt_wide_inputs, merge_type_findings
 
 if TYPE_CHECKING:
     from opfit_validators import Target
@@ -32,12 +31,10 @@ def check_onnx(
         "Verdicts are mapped from the vendor's Torch table: each ONNX node is judged as"
         " the PyTorch operator that computes the same.",
     )
-    judge = partial(judge_graph, graph, validators, target, precisions, options)
-    report = judge()
+    report = judge_graph(graph, validators, target, precisions, options)
     validator = Validator(validators, target.name)
     if open_dims:
         bound_open_dims(report, graph, open_dims, inference, validator)
-    doubt_wide_inputs(report, graph, judge)
     merge_type_findings(report, graph, target.precisions, validator)
     merge_shape_findings(report)
     return report

@@ -175,7 +175,7 @@ def entries_of(step: Step, sizes: Container[str]) -> list[list[Any]] | None:
     given = step.inputs[:1] if step.op == "CastLike" else step.inputs
     if not given or any(form and form.entries is None for form in given):
         return None
-    arrays = [np.array(f.entries, dtype=object).reshape(f.dims) for f in given if f]  # type: ignore[arg-type]
+    arrays = [np.array(f.entries, dtype=object).reshape(f.dims) for f in given if f]
     try:
         results = _evaluate(step, arrays, sizes)
     except NotKnown:  # It hangs on a symbol in a way that can't be followed.

@@ -52,7 +52,8 @@ class Form(NamedTuple):
 
     def to_type(self) -> onnx.TypeProto:
         if self.container:
-            return onnx.TypeProto.FromString(self.container)
+            kind: onnx.TypeProto = onnx.TypeProto.FromString(self.container)
+            return kind
         return helper.make_tensor_type_proto(self.element, self.dims)
 
 

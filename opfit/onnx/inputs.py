@@ -8,10 +8,10 @@ import onnx
 from opfit_codegen.runtime.errors import unknown_name
 
 from ..errors import ModelError
-from ..inputs import InputSpec
+from ..inputs import InputSpec, is_mask
 from ..options import Options
 from ..wording import listed, shape_text
-from .forms import Form, Size, dims_of, dtype_name
+from .forms import Form, Size, dims_of
 
 
 class Inputs(NamedTuple):
@@ -35,7 +35,8 @@ def read_inputs(declared: Sequence[onnx.ValueInfoProto], options: Options) -> In
             )
             raise ModelError(f"--dim: {hint}")
     chosen = dict(options.dims)
-    ranges = {}
+    masks = [name for name, form in forms.items() if is_mask(name, form.dtype)]
+    ranges: dict[str, tuple[float, float]] = dict.fromkeys(masks, (0, 1))
     for name, spec in _matched(options.inputs, list(forms)).items():
         forms[name] = _fitted(name, forms[name], spec, chosen)
         if spec.range:
@@ -89,7 +90,7 @@ def _fitted(name: str, form: Form, spec: InputSpec, chosen: dict[str, int]) -> F
     """Adds the sizes that the input fixes to `chosen`."""
     if spec.dtype and spec.dtype != form.dtype:
         raise ModelError(
-            f"the input {name!r} is {dtype_name(form.element)} in the file, not {spec.dtype}"
+            f"the input {name!r} is {form.dtype} in the file, not {spec.dtype}"
         )
     dims = spec.shape if form.dims is None else form.dims
     if len(dims) != len(spec.shape) or any(

@@ -54,8 +54,11 @@ def bound_open_dims(
         layer.findings or layer.verdict == "unlisted" for layer in report.layers
     )
     start = next((s for s in starts if prober.trial(s).outcome == "fits"), None)
+    jointly = ""
     if start:
-        messages = _describe(prober, start, list(hanging))
+        messages, together = _describe(prober, start, list(hanging))
+        if not together:
+            jointly = _jointly(prober, start, [n for n in hanging if n not in batches])
     elif least:
         failure = f"{_shown(least)} {prober.trial(least).why}"
         messages = {
@@ -83,7 +86,7 @@ def bound_open_dims(
             layer.verdict = worst(found.verdict for found in layer.findings)
     aside = ", and leave the other findings aside" if others_found else ""
     report.notes.append(
-        f"The lines on open dimensions rest on {counted(prober.tried, 'trial')}, not on every size{aside}."
+        f"The lines on open dimensions rest on {counted(prober.tried, 'trial')}, not on every size{aside}.{jointly}"
         f" For a verdict, pass {' '.join(f'--dim {name}=N' for name in hanging)}."
     )
 
@@ -118,7 +121,11 @@ def _take_doubts(
     return {name: found for name, found in hanging.items() if found}
 
 
-def _describe(prober: Prober, start: Sizes, names: list[str]) -> dict[str, str]:
+def _describe(
+    prober: Prober, start: Sizes, names: list[str]
+) -> tuple[dict[str, str], bool]:
+    """A message for each name, and whether their bounds hold together."""
+
     def along(name: str) -> _Span:
         return _span(
             name, start[name], lambda size: prober.trial({**start, name: size})
@@ -134,7 +141,23 @@ def _describe(prober: Prober, start: Sizes, names: list[str]) -> dict[str, str]:
         others = {other: start[other] for other in names if other != name}
         given = f" with {_shown(others)}" if others and not together else ""
         messages[name] = f"{span.text}{given}{span.beyond}"
-    return messages
+    return messages, together
+
+
+def _jointly(prober: Prober, start: Sizes, names: list[str]) -> str:
+    """A bound for a square image, which says more than one for a single row of it."""
+    if len(names) < 2:
+        return ""
+    least = max(start[name] for name in names)
+
+    def trial(size: int) -> Trial:
+        return prober.trial({**start, **dict.fromkeys(names, size)})
+
+    if trial(least).outcome != "fits":
+        return ""
+    rest = {name: size for name, size in start.items() if name not in names}
+    given = f" with {_shown(rest)}" if rest else ""
+    return f" The model {_span(' = '.join(names), least, trial).text}{given}."
 
 
 def _span(name: str, start: int, trial: Callable[[int], Trial]) -> _Span:

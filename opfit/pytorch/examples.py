@@ -14,7 +14,7 @@ from opfit_codegen.runtime.dtypes import bits
 
 from ..errors import ModelError
 from ..graph import Value
-from ..inputs import InputSpec
+from ..inputs import InputSpec, is_mask
 from ..wording import shape_text
 from .dataflow import dtype_name, tensors_held_by
 
@@ -70,7 +70,7 @@ def given_examples(given: object, model: nn.Module) -> Examples:
     masks = {
         value.name: (0, 1)
         for tensor, value in examples.values()
-        if _is_mask(value.name, value.dtype)
+        if is_mask(value.name, value.dtype)
         and (tensor.is_meta or bool(((tensor == 0) | (tensor == 1)).all()))
     }
     return replace(examples, ranges=masks)
@@ -92,7 +92,7 @@ def made_examples(
         dtype = spec.dtype or usual
         if name in kwargs:
             raise ModelError(f"the input {name!r} is given twice")
-        unmasked = (1, 1) if _is_mask(name, dtype) else None
+        unmasked = (1, 1) if is_mask(name, dtype) else None
         if spec.range or unmasked:
             ranges[name] = spec.range or (0, 1)
         tensor = _tensor(
@@ -107,10 +107,6 @@ def made_examples(
 
 def elements(specs: Sequence[InputSpec]) -> int:
     return sum(prod(spec.shape) for spec in specs)
-
-
-def _is_mask(name: str, dtype: str) -> bool:
-    return name.endswith("mask") and dtype.startswith(("int", "uint"))
 
 
 def _tensor(spec: InputSpec, device: torch.device) -> Tensor:

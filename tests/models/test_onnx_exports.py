@@ -125,11 +125,10 @@ def test_an_open_batch_is_bounded_exactly(exporter, tmp_path):
 
 def test_minilm_gives_a_line_for_each_open_dimension():
     file = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
-    mask, batch, length = opfit.check(file, target="s100").findings
-    assert (mask.path, mask.verdict) == ("/Cast", "undecided")
+    batch, length = opfit.check(file, target="s100").findings
     assert batch.message.startswith("fits if batch_size <= 4096;")
     assert length.message.startswith("fits if sequence_length <= 512;")
-    assert run(file, "--input", "attention_mask=1x128:0..1").exit_code == 0
+    assert run(file, "--input", "1x128").exit_code == 0
 
 
 def test_a_speech_model_whose_data_decide_its_sizes_keeps_every_rank():

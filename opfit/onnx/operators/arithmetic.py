@@ -67,7 +67,7 @@ def _chain(site: Site) -> None:
     """These take any number of operands, and PyTorch's take two."""
     op, (total, *rest) = _OF_TENSORS[site.step.op], site.inputs
     if not rest:
-        site.call("torch.nn.Identity", input=total)
+        site.passes_on()
         return
     averages = site.step.op == "Mean"
     for other in rest if averages else rest[:-1]:
@@ -93,7 +93,7 @@ def _clip(site: Site) -> None:
         if isinstance(low, Value) or isinstance(high, Value):
             low, high = site.given(1), site.given(2)
     if low is None and high is None:
-        site.call("torch.nn.Identity", input=site.inputs[0])
+        site.passes_on()
     else:
         site.call("torch.clamp", input=site.inputs[0], min=low, max=high)
 
@@ -141,7 +141,7 @@ def _trilu(site: Site) -> None:
 def _cast(site: Site) -> None:
     source, result = site.inputs[0], site.outputs[0]
     if source.dtype == result.dtype:
-        site.outputs[0] = source
+        site.passes_on()
     else:
         site.call("torch.Tensor.to", input=source, dtype=result.dtype)
 

@@ -12,7 +12,7 @@ _PAD_MODES = {"edge": "replicate", "wrap": "circular"}
 
 @translates("Identity")
 def _identity(site: Site) -> None:
-    site.outputs[0] = site.inputs[0]
+    site.passes_on()
 
 
 @translates("Reshape", "Flatten", "Squeeze", "Unsqueeze")

@@ -32,6 +32,10 @@ class Site:
         """The call that gives the node's outputs."""
         self.calls.append((op, args, self.outputs))
 
+    def passes_on(self) -> None:
+        self.outputs[0].quantized = self.inputs[0].quantized
+        self.call(NN + "Identity", input=self.inputs[0])
+
     def part(self, op: str, like: Sequence[Dim] | None, /, **args: Any) -> Value:
         """A call on the way there, whose result has the shape `like`."""
         source = args.get("input", self.inputs[0])

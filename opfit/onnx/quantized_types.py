@@ -1,6 +1,6 @@
-"""Traces broken type rules to their cause: the quantisation, or an input's type."""
+"""Says once that a model is quantised to a type that the chip doesn't run in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -69,54 +69,6 @@ def merge_type_findings(
     for layer, gone in mended:
         layer.findings = [shared, *(f for f in layer.findings if f not in gone)]
         layer.verdict = worst(finding.verdict for finding in layer.findings)
-
-
-def doubt_wide_inputs(
-    report: Report, graph: Graph, judge: Callable[[], Report]
-) -> None:
-    """A mask is narrowed once its range is stated, so until then its type is in doubt."""
-    wide = [
-        value
-        for value in graph.inputs
-        if value.dtype in ("int32", "int64") and not value.range
-    ]
-    suspects = [
-        (at, layer)
-        for at, layer in enumerate(report.layers if wide else ())
-        if layer.call
-        and layer.verdict == "unsupported"
-        and any(
-            isinstance(t, dict)
-            and t["dtype"] in ("int32", "int64")
-            and "range" not in t
-            for t in _flat(layer.call)
-        )
-    ]
-    if not suspects:
-        return
-    for value in wide:
-        value.range = (0, 1)
-    narrowed = judge().layers
-    hint = (
-        "It fits if the integer input that it reads has small values, as a mask does."
-        " State their range, as in --input NAME=1x128:0..1"
-    )
-    for at, layer in suspects:
-        left = {found.rule for found in narrowed[at].findings}
-        layer.findings = [
-            (
-                replace(f, verdict="undecided", hint=hint)
-                if f.verdict == "unsupported" and f.rule not in left
-                else f
-            )
-            for f in layer.findings
-        ]
-        layer.verdict = worst(found.verdict for found in layer.findings)
-
-
-def _flat(call: Call) -> list[Any]:
-    lists = (a if isinstance(a, list) else [a] for a in call.args.values())
-    return [entry for entries in lists for entry in entries]
 
 
 def _retyped(call: Call, dtypes: dict[str, str]) -> Call:
