@@ -1,6 +1,6 @@
 """What lint asks the solver about one program. The answers are JSON, to be cached."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -9,7 +9,11 @@ from ..lower import build
 from ..solver.bounds import expressions
 from ..solver.conditions import OUTPUTS_RULE, failures, is_set, surely
 from ..solver.inquiry import Conditions, Inquiry, Trial
+from ..vectors import anonymous
 from .hazards import Hazards
+
+Path = tuple[str, ...]
+"""The conditions of nested `when` blocks, as written."""
 
 _AIM = "#aim"
 _STATED = "#stated"
@@ -26,25 +30,11 @@ class Reply(NamedTuple):
 
 
 def essence(program: ir.Program) -> ir.Program:
-    """Without the names and prose that no answer depends on, so twins share theirs."""
-    rules = tuple(
-        replace(rule, id="", source="", reason="", page="", hint="", basis="documented")
-        for rule in program.rules
-    )
-    blank: dict[str, Any] = dict.fromkeys(
-        (
-            "target",
-            "name",
-            "operator",
-            "summary",
-            "family",
-            "source",
-            "reason",
-            "eager",
-        ),
-        "",
-    ) | dict.fromkeys(("files", "spellings", "definitions", "notes", "emitted"), ())
-    return replace(program, rules=rules, **blank)
+    """Without what no answer depends on, so that twins share theirs."""
+    bare = anonymous(program)
+    pairs = zip(bare.rules, program.rules, strict=True)
+    rules = (replace(rule, requirements=full.requirements) for rule, full in pairs)
+    return replace(bare, rules=tuple(rules))
 
 
 def examine(program: ir.Program) -> list[Reply]:
@@ -71,9 +61,10 @@ class _Questions:
         yield whole
         if whole.status == "unsat":
             return  # Every branch is then dead, and every rule implied.
-        yield from self._branches()
+        branches = list(self._branches())
+        yield from branches
         yield from self._hazards()
-        yield from self._implications()
+        yield from self._implications(dead_paths(self._program, branches))
 
     def _explained(
         self, topic: Any, number: int, given: Conditions, rules: list[ir.Rule]
@@ -94,12 +85,12 @@ class _Questions:
         if not branch.allows:
             earlier = self._program.rules[: branch.rules_before]
             return [r for r in self._rules if r.kind == "valid" and r in earlier]
-        inside = (*branch.conditions, branch.text)
+        own = [(*branch.conditions, branch.text)]
         return [
             rule
             for rule in self._rules
             if (rule.kind == "valid" or branch.in_limits)
-            and not (_only_refuses(rule) and rule.conditions[: len(inside)] == inside)
+            and not (_only_refuses(rule) and is_inside(rule.conditions, own))
         ]
 
     def _hazards(self) -> Iterator[Reply]:
@@ -126,8 +117,10 @@ class _Questions:
             if answer.status != "unsat":
                 yield Reply("hazard", site, answer.status, names[:1], answer.call)
 
-    def _implications(self) -> Iterator[Reply]:
+    def _implications(self, dead: list[Path]) -> Iterator[Reply]:
         for number, rule in enumerate(self._program.rules):
+            if is_inside(rule.conditions, dead):
+                continue
             if rule.via or rule.name == OUTPUTS_RULE or _only_refuses(rule):
                 continue
             if rule.kind == "valid":
@@ -139,6 +132,15 @@ class _Questions:
                 continue
             aim = {_AIM: self._fails.get(rule.name, ir.FALSE)}
             yield self._explained("rule", number, aim, others)
+
+
+def dead_paths(program: ir.Program, replies: Iterable[Reply]) -> list[Path]:
+    dead = (r.number for r in replies if (r.topic, r.status) == ("branch", "unsat"))
+    return [(*program.branches[n].conditions, program.branches[n].text) for n in dead]
+
+
+def is_inside(path: Path, branches: Iterable[Path]) -> bool:
+    return any(path[: len(outer)] == outer for outer in branches)
 
 
 def _only_refuses(rule: ir.Rule) -> bool:

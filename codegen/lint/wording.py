@@ -7,7 +7,7 @@ from .. import ir
 from ..diagnostics import Location
 from .findings import Finding, Kind
 from .hazards import sites
-from .questions import Reply
+from .questions import Reply, dead_paths, is_inside
 
 _KINDS: dict[str, Kind] = {
     "when": "dead-branch",
@@ -75,16 +75,12 @@ def _branches(examined: Examined) -> Iterator[Finding]:
     live = set()
     for program, replies in examined:
         asked = {r.number: r for r in replies if r.topic == "branch"}
-        dead = [
-            (*branch.conditions, branch.text)
-            for number, branch in enumerate(program.branches)
-            if number in asked and asked[number].status == "unsat"
-        ]
+        dead = dead_paths(program, replies)
         for number, branch in enumerate(program.branches):
             place = branch.at, branch.kind
             if number not in asked or asked[number].status == "sat":
                 live.add(place)
-            elif not any(branch.conditions[: len(outer)] == outer for outer in dead):
+            elif not is_inside(branch.conditions, dead):
                 by_place.setdefault(place, []).append(_Use(program, asked[number]))
     for place, uses in by_place.items():
         if place not in live:

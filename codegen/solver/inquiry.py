@@ -16,7 +16,7 @@ from ..runtime.errors import CallError
 from . import slots
 from .bounds import Bounds
 from .call import SymbolicCall
-from .lengths import shrunk, stretched, wanted_lengths
+from .lengths import shrunk, stretched, unbounded, wanted_lengths
 from .session import EFFORT, Answer, Session
 from .translate import Translation
 from .values import DEFAULT_FORMAT
@@ -161,6 +161,10 @@ class Inquiry:
         }
         if not any(wanted[name] for name in within.core):
             return within
+        program, loose = unbounded(self.program, conditions)
+        proof = _Space(program, self.bounds, {}).relax(loose, _Attempt({}, {}), False)
+        if proof.status == "unsat":
+            return proof
         rest = {name: c for name, c in conditions.items() if not wanted[name]}
         short = self.nearest(rest)
         if not short.call:
@@ -168,7 +172,7 @@ class Inquiry:
         tiny = self.nearest(rest, shrunk(short.call)).call or short.call
         lengths = sorted(set().union(*wanted.values()))
         for base, length in product((short.call, tiny), lengths):
-            for call in stretched(base, length):
+            for call in stretched(base, length, self.program.parameters):
                 if self._confirms(call, conditions):
                     return Answer("sat", call)
         return _UNKNOWN

@@ -1,12 +1,14 @@
 """Reaches past a search's bounds, to the long lists that a condition asks for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from .. import ir
 from .bounds import Bounds
 
 _LONGEST_TRIED = 10_000
+_UNIT = {"dtype": "float32", "shape": [1]}
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _LEAST_EXCESS = {
     ("gt", True): 1, ("ge", True): 0, ("eq", True): 0,
@@ -47,17 +49,25 @@ def wanted_lengths(
     return wanted
 
 
-def stretched(call: Mapping[str, Any], length: int) -> Iterator[dict[str, Any]]:
-    """The call with one list or shape at this length, and then with every shape."""
+def stretched(
+    call: Mapping[str, Any], length: int, parameters: Sequence[ir.Parameter]
+) -> Iterator[dict[str, Any]]:
+    """The call with one list or shape at this length, and then with every shape.
+
+    Some of them pass an argument of the wrong kind.
+    """
     if length > _LONGEST_TRIED:
         return
     args = call["args"]
-    for name, value in args.items():
-        yield {**call, "args": {**args, name: _widened(value, length)}}
-        if isinstance(value, list):
-            for filler in (*value[-1:], 1):
-                longer = value + [filler] * (length - len(value))
-                yield {**call, "args": {**args, name: longer}}
+    for name in (parameter.name for parameter in parameters):
+        value = args.get(name, _UNIT)
+        entries = value if isinstance(value, list) else []
+        longer = (
+            entries + [filler] * (length - len(entries))
+            for filler in (*entries[-1:], 1, _UNIT)
+        )
+        for changed in (_widened(value, length), *longer):
+            yield {**call, "args": {**args, name: changed}}
     yield {**call, "args": {name: _widened(v, length) for name, v in args.items()}}
 
 
@@ -78,3 +88,31 @@ def _widened(value: Any, rank: int) -> Any:
     if isinstance(value, dict):
         return {**value, "shape": [1] * (rank - len(value["shape"])) + value["shape"]}
     return value
+
+
+def unbounded(
+    program: ir.Program, conditions: Mapping[str, ir.Expr]
+) -> tuple[ir.Program, dict[str, ir.Expr]]:
+    """With a free number for each argument's length, so that no bound is in its way.
+
+    This allows more than calls can do, so only "unsat" means anything.
+    """
+    lengths: dict[ir.Expr, ir.Fact] = {}
+
+    def freed(expr: ir.Expr) -> ir.Expr:
+        match expr:
+            case ir.Prim("len", (ir.Argument() | ir.Field(ir.Argument()),)):
+                return lengths.setdefault(expr, ir.Fact(f"#{len(lengths)}", "int"))
+        return ir.map_children(expr, freed)
+
+    statements = (statement for statement, _ in ir.flatten(program.body))
+    body = tuple(
+        replace(s, value=freed(s.value))
+        for s in statements
+        if not isinstance(s, ir.Check)
+    )
+    loose = {name: freed(condition) for name, condition in conditions.items()}
+    for length in lengths.values():
+        loose[length.name] = ir.Prim("ge", (length, ir.Const(0, "int")), "bool")
+    facts = (ir.FactInfo(length.name, "int", "") for length in lengths.values())
+    return replace(program, body=body, facts=(*program.facts, *facts)), loose
