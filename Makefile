@@ -7,9 +7,10 @@ MODELS_BIN := .venv-models/bin
 GENERATED_PACKAGES := $(addprefix generated/python/opfit_validators/,runtime _operators) \
 	generated/vectors/opfit_vectors generated/c
 TYPED := opfit_codegen=codegen opfit_spec=spec opfit=opfit \
-	opfit_validators=generated/python/opfit_validators opfit_vectors=generated/vectors/opfit_vectors
+	opfit_validators=generated/python/opfit_validators opfit_vectors=generated/vectors/opfit_vectors \
+	opfit_tpulang=generated/tpulang/opfit_tpulang
 
-.PHONY: generate fresh test test-models test-install lint bench clean
+.PHONY: generate fresh test test-models test-install test-tpulang lint bench clean
 
 generate: .venv/.base
 	$(BIN)/opfit generate spec --out generated
@@ -26,6 +27,14 @@ test-models: .venv-models/.models
 
 test-install: .venv/.dev
 	$(BIN)/pytest tests/install
+
+# The simulator's libraries must be on the path before Python starts.
+test-tpulang:
+	tests/tpulang/setup.sh .tpu
+	LD_LIBRARY_PATH='$(CURDIR)/.tpu/lib/python3.10/site-packages/tpu_mlir/lib' OMP_NUM_THREADS=1 \
+		.tpu/bin/python -m pytest generated/tpulang tests/tpulang \
+		-o pythonpath='generated/python generated/vectors generated/tpulang tests/tpulang' \
+		-o addopts= --noconftest
 
 # mypy can't follow an editable install's renamed folders, so it is given links.
 lint: .venv/.dev

@@ -12,7 +12,7 @@ from .cache import cache_folder, compiler_hash
 from .compile import compile_specs
 from .emit.context import Context, Progress
 
-BACK_ENDS = ("python", "c", "vectors", "docs")
+BACK_ENDS = ("python", "c", "vectors", "docs", "tpulang")
 """Each is a module of `emit`, and the folder of the output that it writes."""
 
 
