@@ -20,7 +20,7 @@ _ZEROS: dict[str, Any] = {
     "dtype": "",
     "tensor": NO_TENSOR,
 }
-_CLASSES: dict[str, tuple[type, ...]] = {
+CLASSES: dict[str, tuple[type, ...]] = {
     "bool": (bool,), "int": (int,), "real": (int, float),
     "text": (str,), "dtype": (str,), "tensor": (Tensor,),
 }  # fmt: skip
@@ -143,7 +143,7 @@ class Machine:
                 )
 
     def _is_given(self, name: str, kind: ir.Type) -> bool:
-        return type(self.binding.arguments[name]) in _CLASSES.get(kind, (tuple,))
+        return type(self.binding.arguments[name]) in CLASSES.get(kind, (tuple,))
 
     def _assign(self, variables: tuple[ir.Var, ...], entries: tuple[Any, ...]) -> None:
         self.variables.update(zip((v.name for v in variables), entries, strict=True))

@@ -26,7 +26,6 @@ SANITIZERS = [
     "-fno-sanitize-recover=all",
 ]
 INT64_MIN, INT64_MAX = -(2**63), 2**63 - 1
-REFUSALS = ("bad call", "out of bounds")
 
 
 class Answer(NamedTuple):
@@ -120,8 +119,9 @@ class Encoder:
         else:
             self.put_word(4 if item is None else 5)
 
-    def put_kind(self, kind):
+    def put_value(self, kind, value):
         self.put_word(2 << list(STORED).index(kind))
+        self.put(kind, value)
 
 
 class Driver:
@@ -181,11 +181,10 @@ class Driver:
             value = binding.arguments[name]
             given = value is not field.parameter.default
             encoder.words.append(given)
-            if given:
-                kind = field.type or _kind(field.parameter, value)
-                if not field.type:
-                    encoder.put_kind(kind)
-                encoder.put(kind, value)
+            if given and field.type:
+                encoder.put(field.type, value)
+            elif given:
+                encoder.put_value(kind_of(field.parameter, value), value)
         for name in arguments.facts:
             encoder.words.append(name in binding.facts)
             if name in binding.facts:
@@ -200,14 +199,6 @@ class Driver:
 
     def judge(self, program, call, first_output=0):
         return self.answers([self.encode(program, call, first_output)])[0]
-
-
-def _kind(parameter, value):
-    if isinstance(value, Tensor):
-        return "tensor"
-    if isinstance(value, tuple):
-        return next(kind for kind in parameter.types if kind.endswith("s"))
-    return kind_of(parameter, value)
 
 
 def _answer(verdict, broken, undecided, count, outputs, argument, error):

@@ -8,7 +8,7 @@ from ...runtime import dtypes
 from ..context import Context, banner, render
 from . import bounds, text
 from .arguments import Arguments
-from .code import STORED, constant, declare, lay_out
+from .code import LISTS, STORED, constant, declare, lay_out
 from .names import Symbols, guards, public_symbols
 from .operations import COMPARISONS
 from .statements import Body
@@ -42,8 +42,6 @@ def emit(context: Context) -> dict[str, str]:
 
 
 def _shared_header() -> str:
-    lists = {kind: STORED[entry] for kind, entry in ir.ENTRY_TYPE.items()}
-    lists["subscripts"] = "opfit_subscript"
     zeros = {
         "bool": "false",
         "int": "0",
@@ -59,8 +57,8 @@ def _shared_header() -> str:
         declare=declare,
         integer=text.integer,
         kinds=STORED,
-        lists=lists,
-        zeros=zeros | {kind: f"opfit_{kind}_of(0, NULL)" for kind in lists},
+        lists=LISTS,
+        zeros=zeros | {kind: f"opfit_{kind}_of(0, NULL)" for kind in LISTS},
         dtypes=[
             {
                 "name": name,

@@ -4,8 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ... import ir
+from ...interpret import CLASSES
 from . import bounds, text
 from .code import (
+    LISTS,
     STORED,
     Binding,
     Block,
@@ -20,7 +22,7 @@ from .code import (
 from .names import field_names
 
 _UNSET: dict[ir.Type, str] = {"int": " = OPFIT_UNKNOWN", "real": " = NAN"}
-_UNSET |= dict.fromkeys((*ir.ENTRY_TYPE, "subscripts"), ".count = -1")
+_UNSET |= dict.fromkeys(LISTS, ".count = -1")
 """What marks a required argument as missing, where zeros would be a value."""
 
 
@@ -87,13 +89,12 @@ class Arguments:
             if default is None:
                 continue
             kind = kind_of(field.parameter, default)
-            if kind in ir.ENTRY_TYPE or kind == "subscripts":
+            if kind in LISTS:
                 array = f"default_{position}" if default else "NULL"
                 if default:
-                    entry = ir.ENTRY_TYPE[kind]
-                    entries = ", ".join(constant(e, entry).text for e in default)
+                    entries = ", ".join(_entry(kind, entry) for entry in default)
                     lines.append(
-                        f"static const {STORED[entry]} {array}[] = {{{entries}}};"
+                        f"static const {LISTS[kind]} {array}[] = {{{entries}}};"
                     )
                 maker = "of" if field.type else "value"
                 value = f"opfit_{kind}_{maker}({len(default)}, {array})"
@@ -176,18 +177,18 @@ class Arguments:
 
 
 def kind_of(parameter: ir.Parameter, value: Any) -> ir.Type:
-    """The first of the parameter's types that a constant is of."""
-    kinds: tuple[ir.Type, ...]
-    if isinstance(value, tuple | list):
-        whole = all(isinstance(entry, int) for entry in value)
-        kinds = ("ints", "reals", "subscripts", "tensors") if whole else ("reals",)
-    elif isinstance(value, bool):
-        kinds = ("bool",)
-    elif isinstance(value, str):
-        kinds = ("text", "dtype")
-    else:
-        kinds = ("int", "real") if isinstance(value, int) else ("real",)
-    return next(kind for kind in parameter.types if kind in kinds)
+    """Which of the parameter's types a value is of. No two of them overlap."""
+    return next(
+        kind for kind in parameter.types if type(value) in CLASSES.get(kind, (tuple,))
+    )
+
+
+def _entry(kind: ir.Type, value: Any) -> str:
+    """A constant initialiser for an entry of a list. A spec's subscripts are integers."""
+    if kind in ir.ENTRY_TYPE:
+        return constant(value, ir.ENTRY_TYPE[kind]).text
+    no_tensor = "{OPFIT_NO_DTYPE, 0, NULL, NULL, false, 0, 0}"
+    return f"{{OPFIT_SUBSCRIPT_INDEX, {text.integer(value)}, 0, 0, {no_tensor}}}"
 
 
 def _kind(type: ir.Type) -> str:

@@ -25,6 +25,9 @@ STORED: dict[ir.Type, str] = {
     "subscripts": "opfit_subscripts",
 }
 """The C type of a field or a list's entry. Expressions pass a tensor by pointer."""
+LISTS = {kind: STORED[entry] for kind, entry in ir.ENTRY_TYPE.items()}
+LISTS["subscripts"] = "opfit_subscript"
+"""The C type of each kind of list's entries."""
 
 
 _OPPOSITE = {"==": "!=", "!=": "==", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
