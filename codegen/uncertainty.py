@@ -52,7 +52,7 @@ class Uncertainty:
                 return True
             case ir.Field():
                 return expr.field == "shape" and self._unknown_shapes
-            case ir.Prim(op="subscript_shape"):
+            case ir.Prim(op="subscript_shape" | "subscripts_fit"):
                 return True  # A mask keeps as many entries as its data says.
             case ir.Prim() if expr.op in _ALWAYS_KNOWN:
                 return False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from c_driver import NotConcrete
 
 from opfit_codegen import interpret
-from opfit_codegen.emit.c.bounds import MAX_OUTPUTS
+from opfit_codegen.emit.c.bounds import MAX_INTEGER, MAX_OUTPUTS
 from opfit_codegen.runtime import result
 
 
@@ -59,6 +59,13 @@ def by_c(driver, calls):
     return opinions
 
 
+def _has_huge_integer(value):
+    if isinstance(value, dict | list):
+        entries = value.values() if isinstance(value, dict) else value
+        return any(map(_has_huge_integer, entries))
+    return isinstance(value, int) and abs(value) > MAX_INTEGER
+
+
 def disagreements(driver, calls, validators=None, may_refuse=False):
     """Where C, or Python if it is given, departs from the interpreter; and C's verdicts."""
     wrong, verdicts = [], Counter()
@@ -66,7 +73,8 @@ def disagreements(driver, calls, validators=None, may_refuse=False):
         opinions = {"Python": by_python(validators, call)} if validators else {}
         if in_c:
             verdicts[in_c.verdict] += 1
-            if not (may_refuse and in_c.verdict == "out of bounds"):
+            refused = in_c.verdict == "out of bounds"
+            if not (refused and (may_refuse or _has_huge_integer(call.get("args")))):
                 opinions["C"] = in_c
         reference = opinions and by_interpreter(program, call)
         wrong += [

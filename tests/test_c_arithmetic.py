@@ -20,7 +20,8 @@ PARAMETERS = """
 """
 INTEGERS = """
     a; b; a; b; level; x.rank; x.min; x.max; x.shape[0]; x.shape[-1]; xs[len(x.shape) - 2];
-    0; 1; -1; 7; 2^31 if b > 0 else -(2^62); 9223372036854775807 if a > 2 else 3;
+    0 if a > 0 else 1; -1 if b > 0 else 7;
+    2^31 if b > 0 else -(2^62); 9223372036854775807 if a > 2 else 3;
     bits(t); type_min(t); type_max(t);
     product(x.shape); product(xs); sum(xs); sum(d * d for d in x.shape); sum(n * a for n in xs);
     max(xs); min(n * n for n in xs if n > 2); sum(numel(o) for o in others); others[0].rank;
@@ -33,8 +34,9 @@ TRUTHS = """
     any(o.dtype == t for o in others); all(d * d < level for d in x.shape); rs[1:][0] <= r
 """
 INTEGER_FORMS = """
-    I + I; I - I; I * I; I * I; I // I; I % I; I // 8; -I; min(I, I); max(I, I); lcm(I, 12);
-    scale(I, r); I if T else I; product([I, a] + xs); sum(n + I for n in x.shape)
+    I + I; I - I; I * I; I * I; I // I; I % I; I // 8; -I;
+    I % 7; I // -3; 7 - I; I + 1; min(I, I); max(I, I); lcm(I, 12); scale(I, r);
+    I if T else I; product([I, a] + xs); sum(n + I for n in x.shape)
 """
 TRUTH_FORMS = """
     I == I; I != I; I < I; I <= I; I > I; I >= I; I in I..I; I < r; r <= I; I % 2 == 0;
@@ -149,3 +151,11 @@ def test_saturation_decides_what_it_can_and_refuses_the_rest(saturating, case, r
     driver, program = saturating
     answer = driver.judge(program, {"args": {"case": case, "a": BIG, "b": 2}})
     assert answer.verdict == SATURATING[rule]
+
+
+def test_whether_two_masks_fit_is_unknown_though_every_shape_is_known():
+    limits = "require fits: subscripts_fit(x.shape, picks) and x.rank == 2"
+    targets = compile_text(one_operator("x: tensor, picks: subscripts", limits))
+    mask = tensor(3, dtype="bool")
+    call = {"args": {"x": tensor(3, 3), "picks": [mask, mask]}}
+    assert Driver(targets).judge(targets[0].programs[0], call).verdict == "undecided"
