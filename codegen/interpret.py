@@ -102,17 +102,17 @@ class Machine:
         return truths
 
     def evaluate(self, expr: ir.Expr) -> Any:
+        # The commonest nodes come first, and without patterns, which are slow.
+        if isinstance(expr, ir.Var):
+            return self.variables[expr.name]
+        if isinstance(expr, ir.Const):
+            return UNKNOWN if expr.value is None else expr.value
+        if isinstance(expr, ir.Prim):
+            values = [self.evaluate(arg) for arg in expr.args]
+            if expr.op == "at":
+                values.append(_ZEROS[expr.type])
+            return PRIMITIVES[expr.op].meaning(*values)
         match expr:
-            case ir.Prim("at", (items, position), kind):
-                return logic.at(
-                    self.evaluate(items), self.evaluate(position), _ZEROS[kind]
-                )
-            case ir.Prim(op, args):
-                return PRIMITIVES[op].meaning(*map(self.evaluate, args))
-            case ir.Const(value):
-                return UNKNOWN if value is None else value
-            case ir.Var(name):
-                return self.variables[name]
             case ir.Field(tensor, part):
                 return _field(self.evaluate(tensor), part)
             case ir.Given(name, kind):

@@ -132,6 +132,7 @@ SATURATING = {
     "a // (b - 2) == a and a % (b - 2) == 0": "supported",
     # Literals are 32 bits wide in C.
     "(65536 if b > 1 else 1) * 65536 == 2^32": "supported",
+    "(1 if b > 1 else 2) < 2^40": "supported",
     "scale(45 * b, 0.7) == 62 and scale(5 * b, 0.3) == 3 and scale(-b, 0.3) == -1": "supported",
 }
 

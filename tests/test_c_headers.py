@@ -1,5 +1,6 @@
 """The C headers as their users meet them."""
 
+import os
 import re
 import shutil
 from pathlib import Path
@@ -19,6 +20,8 @@ EXPECTED = Path(__file__).parent / "c_expected"
 MANUAL = (Path(__file__).parents[1] / "docs" / "c.md").read_text("utf-8")
 TOY = (EXPECTED / "toy.op").read_text("utf-8")
 C, CPP = ["gcc", "-std=c99", "-xc"], ["g++", "-std=c++11", "-xc++"]
+# Optimising every check takes minutes, so a sample does unless OPFIT_THOROUGH is set.
+STRIDE = 1 if os.environ.get("OPFIT_THOROUGH") else 12
 IN_BOTH = pytest.mark.parametrize("compiler", [C, CPP], ids=["c", "c++"])
 
 
@@ -37,21 +40,17 @@ def program(header, body):
     """
 
 
-def uses_of_every_check(targets):
+def uses_of_checks(targets, chosen):
     """Compilers warn of most faults only in functions that are used."""
     lines = [f'#include "opfit_{target.identifier}.h"' for target in targets]
-    for symbols in public_symbols([p for target in targets for p in target.programs]):
+    programs = [p for target in targets for p in target.programs]
+    for symbols in public_symbols(programs)[chosen]:
         name = symbols.prefix
         lines += [
             f"int use_{name}(const {name}_args *a, opfit_result *r) {{ return {name}_check(a, r); }}",
             f"{name}_args start_{name}(void) {{ return {name}_defaults(); }}",
         ]
     return "\n".join(lines) + "\n"
-
-
-def compile_cleanly(folder, source, command):
-    (folder / "uses.c").write_text(source, "utf-8")
-    assert run(*command, *STRICT, "-S", "-o-", folder / "uses.c")
 
 
 def test_a_small_spec_gives_exactly_this_header(tmp_path):
@@ -68,11 +67,19 @@ def bundled(targets, tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "command", [[*C, "-O2"], [*CPP, "-O0"], [*CPP, "-O2"]], ids=" ".join
+    ("command", "chosen"),
+    [
+        ([*CPP, "-O0"], slice(None)),
+        ([*C, "-O2"], slice(0, None, STRIDE)),
+        ([*CPP, "-O2"], slice(STRIDE // 2, None, STRIDE)),
+    ],
+    ids=["c++ -O0", "c -O2", "c++ -O2"],
 )
-def test_every_bundled_check_compiles_cleanly(targets, bundled, command):
-    """The tests of agreement compile them as C at -O0."""
-    compile_cleanly(bundled, uses_of_every_check(targets), [*command, "-Wshadow"])
+def test_the_bundled_checks_compile_cleanly(targets, bundled, command, chosen):
+    """The tests of agreement compile them all as C at -O0."""
+    source = bundled / "uses.c"
+    source.write_text(uses_of_checks(targets, chosen))
+    assert "use_opfit_" in run(*command, *STRICT, "-Wshadow", "-S", "-o-", source)
 
 
 def test_the_manual_s_example_prints_what_it_says(tmp_path):

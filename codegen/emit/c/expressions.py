@@ -84,7 +84,7 @@ class Translator:
 
     def _argument(self, expr: ir.Argument) -> Code:
         code = self._arguments.value(expr.parameter, expr.type)
-        if code.simple:
+        if code.simple or expr.type in ("int", "real", "bool"):
             return code
         if expr not in self._opened:
             several = len(self._arguments.fields[expr.parameter].parameter.types) > 1

@@ -99,11 +99,23 @@ def compare(op: str, left: Code, right: Code) -> Code:
         left, right = call("compare", "int", "result", left, right), _ZERO
     else:
         left, right = _ordered(left, right)
-    # Compilers warn of `a == a`, which a spec's function can well come to.
-    if left.maybe or right.maybe or (left.text == right.text and left.type != "real"):
+    if left.maybe or right.maybe or _draws_warning(left, right):
         return call(op, "bool", left, right)
     loosest = Binding.ATOM if left.type == "bool" else Binding.SUM
     return comparison(left.within(loosest), COMPARISONS[op], right.within(loosest))
+
+
+def _draws_warning(left: Code, right: Code) -> bool:
+    """Compilers object to `a == a`, and to an `int` against a wider constant."""
+    if left.text == right.text:
+        return left.type != "real"
+    return any(
+        short.narrow
+        and short.binding != Binding.ATOM
+        and wide.span.size >= 2**31 - 1
+        and wide.span.low == wide.span.high
+        for short, wide in ((left, right), (right, left))
+    )
 
 
 def negate(truth: Code) -> Code:
