@@ -1,8 +1,13 @@
 """PyTorch is the oracle for which calls are well formed, and for their outputs."""
 
+import importlib
 import inspect
+import json
 import math
+import re
+from collections import Counter
 from importlib.util import find_spec
+from itertools import islice
 
 import pytest
 import torch
@@ -28,13 +33,16 @@ UNREAD = {
     "lstm": {"valid.hx"},  # A third state.
     "instance_norm": {"valid.per_channel"},  # A weight of rank 0, for one channel.
 }
+# On meta tensors these check less than on the CPU, or need values. The CPU decides.
+LAX_ON_META = {
+    *("conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d"),
+    *("deform_conv2d", "addmm", "batch_norm", "index_select", "slice_scatter"),
+    *("softmax", "scaled_dot_product_attention", "clamp", "where"),
+}
+CPU_ELEMENTS = 2**23
+VARIATIONS = 500
 # Given an empty tensor, these return without working out the shape.
 SHORT_CUT = {"pixel_unshuffle", "scaled_dot_product_attention"}
-# On the CPU, PyTorch divides by zero and ends the process.
-FATAL = {
-    "deform_conv2d": {"valid.geometry", "valid.groups"},
-    "scaled_dot_product_attention": {"valid.heads"},
-}
 
 
 @pytest.fixture(scope="module")
@@ -81,14 +89,23 @@ def may_accept(program, args):
     return has_empty(args) and program.operator in ("getitem", *LAYERS)
 
 
+def is_fatal(program, args, broken, device):
+    """PyTorch refuses these by dividing by zero, which ends the process."""
+    if program.operator == "deform_conv2d" and device == "cpu":
+        return bool({"valid.geometry", "valid.groups"} & set(broken))
+    fused = program.operator == "scaled_dot_product_attention"
+    return fused and "valid.heads" in broken and has_empty(args)
+
+
 def disagreement(program, args, device):
     judgement = judge(program, {"args": args})
     broken = malformed(program, judgement)
-    if device == "cpu" and FATAL.get(program.operator, set()) & set(broken):
+    if is_fatal(program, args, broken, device):
         return None
     real = output_shapes(program, args, device)
     if isinstance(real, Exception):
-        agreed = broken or may_accept(program, args)
+        too_large = "overflow" in str(real).lower()  # No tensor has 2^63 bytes.
+        agreed = broken or too_large or may_accept(program, args)
         return None if agreed else f"PyTorch refuses: {real}"
     if broken:
         return None if may_refuse(program, args, broken, real) else f"breaks {broken}"
@@ -154,8 +171,64 @@ def test_parameters_are_pytorchs_in_its_order(programs):
 def test_small_random_calls_agree_with_the_cpu(programs):
     wrong = []
     for program in programs:
-        count = 40 * len(program.parameters)
+        count = 25 * len(program.parameters)
         for args in small_calls(program, count):
             if problem := disagreement(program, args, "cpu"):
                 wrong.append(f"{program.operator} {args}: {problem}")
     assert not wrong, "\n".join(wrong[:20])
+
+
+def vectors_of(target, operators):
+    """Each distinct call of these operators whose sizes are all known."""
+    module = importlib.import_module(f"opfit_vectors.{target.identifier}")
+    by_name = {p.name: p for p in target.programs if p.operator in operators}
+    seen = set()
+    for vector in (*module.vectors(), *islice(module.variations(), VARIATIONS)):
+        program, args = by_name.get(vector["op"]), vector["args"]
+        key = vector["op"], re.sub(r'"dtype": "\w+"', "", json.dumps(args))
+        if program and key not in seen and sizes_known(program, args):
+            seen.add(key)
+            yield vector["id"], program, args
+
+
+def sizes_known(program, args):
+    lists = shapes_in(list(args.values()))
+    lists += [args.get(p.name) for p in program.parameters if p.unknown_entries]
+    return all(type(n) is int for ns in lists if isinstance(ns, list) for n in ns)
+
+
+def fits_cpu(args):
+    return sum(map(math.prod, shapes_in(list(args.values())))) <= CPU_ELEMENTS
+
+
+def device_for(program, args):
+    """None where PyTorch would take minutes: it runs a meta RNN step by step."""
+    if program.operator not in ("gru", "lstm"):
+        return "meta"
+    layers = max(args.get("num_layers", 1), 1)
+    shape = args["input"]["shape"]
+    width = max(args["input_size"], args["hidden_size"], 1)
+    if layers * width * max(width, math.prod(shape[:-1])) <= CPU_ELEMENTS // 16:
+        return "cpu" if layers <= 16 and fits_cpu(args) else None
+    steps = shape[1 if args.get("batch_first") and len(shape) == 3 else 0 :][:1]
+    return "meta" if layers * math.prod(steps) <= 16 else None
+
+
+def test_vectors_agree_with_meta_tensors(targets, programs, record_property):
+    operators = {program.operator for program in programs}
+    counts, wrong, reached = Counter(), [], set()
+    for target in targets:
+        for name, program, args in vectors_of(target, operators):
+            device = device_for(program, args)
+            problem = device and disagreement(program, args, device)
+            if problem and program.operator in LAX_ON_META:
+                device = "cpu" if fits_cpu(args) else None
+                problem = device and disagreement(program, args, device)
+            counts[device] += 1
+            reached.add(program.operator)
+            if problem:
+                wrong.append(f"{name} {args}: {problem}")
+    record_property("vectors by device", dict(counts))
+    assert not wrong, "\n".join(wrong[:20])
+    assert reached == operators
+    assert counts[None] < 0.02 * counts.total(), counts

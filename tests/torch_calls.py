@@ -44,16 +44,11 @@ def is_function(name):
 
 def output_shapes(program, args, device):
     """The shapes that PyTorch returns for the operator's arguments, or its error."""
-    values = {
-        name: _value(program.operator, name, value, device)
-        for name, value in args.items()
-        if value is not None
-    }
     call = SPECIAL.get(program.operator) or _plain(program)
     with warnings.catch_warnings(), torch.no_grad(), torch.device(device):
         warnings.simplefilter("ignore")
         try:
-            result = call(**values)
+            result = call(**_values(program.operator, args, device))
         except REFUSALS as error:
             return error
     return [tuple(tensor.shape) for tensor in _tensors(result)]
@@ -63,6 +58,11 @@ def _tensors(result):
     if isinstance(result, torch.Tensor):
         return [result]
     return [tensor for part in result or () for tensor in _tensors(part)]
+
+
+def _values(operator, args, device):
+    given = {name: value for name, value in args.items() if value is not None}
+    return {name: _value(operator, name, v, device) for name, v in given.items()}
 
 
 def _value(operator, name, value, device):
