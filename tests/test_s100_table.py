@@ -192,6 +192,13 @@ FORMS = [
     ("torch.Tensor.float", {"input": X}, "supported", set()),
     ("torch.pow", {"input": X, "exponent": X}, "undecided", {"tensor_exponent"}),
     ("torch.where", {"condition": MASK}, "undecided", {"condition_alone"}),
+    ("torch.max", {"input": t(70000), "other": t(1)}, "supported", set()),
+    (
+        "torch.min",
+        {"input": X, "other": t(dtype="int32")},
+        "unsupported",
+        {"pairwise_types"},
+    ),
     ("torch.norm", {"input": X, "dim": 1}, "supported", set()),
     ("torch.norm", {"input": X}, "undecided", {"other_norms"}),
     ("torch.nn.BatchNorm1d", {"input": t(2, 8), **STATISTICS}, "undecided", {"rank"}),

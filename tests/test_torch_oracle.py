@@ -161,6 +161,8 @@ def test_parameters_are_pytorchs_in_its_order(programs):
     for program in programs:
         functions = [s.name for s in program.spellings if is_function(s.name)]
         ours = {p.name: p.default for p in program.parameters}
+        if program.operator in ("max", "min"):
+            del ours["other"]  # It belongs to an overload of its own.
         if functions and program.operator != "getitem":
             overloads = signatures(functions[0])
             if not any(agrees(ours, overload) for overload in overloads):
