@@ -1,6 +1,6 @@
 """Searches for calls that two programs judge differently. The leads are JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -146,7 +146,7 @@ class _Search:
         ]
         yield Lead("outputs", "", 0, calls)
 
-    def _first(self, choices: list[Conditions]) -> list[Call]:
+    def _first(self, choices: Sequence[Conditions]) -> list[Call]:
         for conditions in choices:
             if call := self._inquiry.nearest(conditions, *self._seeds).call:
                 return [{"op": self._name, **call}]

@@ -72,12 +72,12 @@ def _operators(uses: list[_Use]) -> Iterator[Finding]:
 def _branches(examined: Examined) -> Iterator[Finding]:
     """One that several operators share is dead only if it is dead in all of them."""
     by_place: dict[tuple[Location, str], list[_Use]] = {}
-    live = set()
+    live: set[tuple[Location, str]] = set()
     for program, replies in examined:
         asked = {r.number: r for r in replies if r.topic == "branch"}
         dead = dead_paths(program, replies)
         for number, branch in enumerate(program.branches):
-            place = branch.at, branch.kind
+            place: tuple[Location, str] = branch.at, branch.kind
             if number not in asked or asked[number].status == "sat":
                 live.add(place)
             elif not is_inside(branch.conditions, dead):

@@ -1,7 +1,6 @@
 """What a program's rules do, as conditions in the IR that are never unknown."""
 
 from collections.abc import Iterable
-from functools import reduce
 
 from .. import ir
 from ..lower import build
@@ -44,7 +43,7 @@ def successes(program: ir.Program) -> dict[str, ir.Expr]:
 def output_count(program: ir.Program) -> ir.Expr:
     one, zero = build.integer(1), build.integer(0)
     counts = (build.choose(o.present, o.count or one, zero) for o in program.outputs)
-    return reduce(lambda total, count: build.prim("add", total, count), counts, zero)
+    return build.fold_items("sum", list(counts))
 
 
 def gives_too_many(program: ir.Program, positions: int) -> ir.Expr:

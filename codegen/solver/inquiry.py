@@ -214,7 +214,9 @@ class _Space:
             if term is False:
                 return Answer("unsat", core=(name,))
         variables = self._call.variables
-        pins = {s: DEFAULT_FORMAT for s in variables if s.endswith("tensor.format")}
+        pins: dict[str, Any] = {
+            s: DEFAULT_FORMAT for s in variables if s.endswith("tensor.format")
+        }
         pins |= {s: False for s in variables if s.endswith(".range")}
         if tidy:
             pins |= {s: _PLAIN_DTYPE for s in variables if s.endswith("tensor.dtype")}

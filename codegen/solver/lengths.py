@@ -33,8 +33,8 @@ def wanted_lengths(
         match node:
             case ir.Var(name) if name in values:
                 pending.append((values[name], truth))
-            case ir.Prim("and" | "or" | "surely" | "not" as op, operands):
-                pending += [(part, truth != (op == "not")) for part in operands]
+            case ir.Prim("and" | "or" | "surely" | "not", operands):
+                pending += [(part, truth != (node.op == "not")) for part in operands]
             case _:
                 pending += [(c, t) for c in ir.children(node) for t in (True, False)]
         if isinstance(node, ir.Prim) and node.op in _MIRRORED:
