@@ -10,7 +10,9 @@ from ..vectors import sites
 from ..vectors.sites import Definitions, shifted, truth, whole
 from ..vectors.trial import Trial
 
-Kind = Literal["bound", "member", "rule"]
+Kind = Literal["bound", "member", "rule", "alone"]
+"""The last deletes a bound, which counts as noticed only by a call that breaks no other
+rule."""
 
 
 class Mutant(NamedTuple):
@@ -28,12 +30,17 @@ class Mutant(NamedTuple):
         if evaluate(self.old) is evaluate(self.new):
             return False
         before = trial.judgement
+        if self.kind == "alone" and before.broken != self.rules:
+            return False
         after = judge(replace(trial.subject.program, body=self.body), trial.call)
         return (before.verdict, before.broken) != (after.verdict, after.broken)
 
 
 def mutants(program: ir.Program) -> Iterator[Mutant]:
-    return _of_body(program.body, sites.definitions_of(program))
+    limits = {rule.name for rule in program.rules if rule.kind == "require"}
+    for mutant in _of_body(program.body, sites.definitions_of(program)):
+        if mutant.kind != "alone" or mutant.rules[0] in limits:
+            yield mutant
 
 
 def _of_body(body: tuple[ir.Statement, ...], names: Definitions) -> Iterator[Mutant]:
@@ -59,8 +66,9 @@ def _of_statement(statement: ir.Statement, names: Definitions) -> Iterator[Mutan
         old, body = statement.condition, statement.body
         inner = tuple(s.rule for s, _ in ir.flatten(body) if isinstance(s, ir.Check))
         for kind, text, new in _of_condition(old, names) if inner else ():
-            when = ir.When(new, body)
-            yield Mutant(kind, inner, f"condition: {text}", (when,), old, new)
+            if kind != "alone":
+                when = ir.When(new, body)
+                yield Mutant(kind, inner, f"condition: {text}", (when,), old, new)
         for mutant in _of_body(body, names):
             yield mutant._replace(body=(ir.When(old, mutant.body),))
 
@@ -74,6 +82,8 @@ def _of_condition(
             continue
         compares = atom.op in (*sites.ORDERINGS, *sites.EQUALITIES)
         if compares and atom.args[0].type in sites.NUMBERS:
+            if atom.op in sites.ORDERINGS:
+                yield "alone", "bound deleted", site.rebuild(ir.TRUE)
             for bound in sites.bounds(site, names):
                 node = bound.site.node
                 name = node.value if isinstance(node, ir.Const) else "a computed bound"

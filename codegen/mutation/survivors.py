@@ -1,11 +1,18 @@
 """Asks the solver whether a mutant that no vector noticed changes anything at all."""
 
-from dataclasses import replace
-from functools import cached_property
 from typing import Literal
 
 from .. import ir
-from ..solver import Session, SymbolicCall, Term, Translation, all_of, any_of, negate
+from ..solver import (
+    Bounds,
+    Session,
+    SymbolicCall,
+    Term,
+    Translation,
+    all_of,
+    any_of,
+    negate,
+)
 from ..vectors.aims import holds
 from ..vectors.sites import truth
 from ..vectors.trial import Subject, Trial
@@ -15,7 +22,7 @@ Fate = Literal["noticed", "equivalent", "out of reach", "missed"]
 """The solver proves that an equivalent one changes nothing, and finds a call that a
 missed one changes. It can do neither for one that is out of reach."""
 
-_EFFORT = 60_000
+_EFFORT = 150_000
 _Difference = tuple[Term, dict[str, Term]]
 """A rule answers differently; and what each other rule must do for that to show."""
 
@@ -26,73 +33,97 @@ class Prover:
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
         self._program = subject.program
-
-    @cached_property
-    def _meaning(self) -> Translation:
-        program = self._program
-        return Translation(program, SymbolicCall([program], self._subject.bounds))
-
-    @cached_property
-    def _session(self) -> Session:
-        return Session(self._meaning.call, self._meaning.holds(self._subject.sensible))
+        self._sessions: dict[Bounds, tuple[Translation, Session]] = {}
 
     def fate(self, mutant: Mutant) -> Fate:
-        mutated = replace(self._program, body=mutant.body)
-        differences = [d for r in mutant.rules for d in self._differences(r, mutated)]
+        bounds = self._bounds(mutant)
+        if bounds is None:
+            return "out of reach"
+        if bounds not in self._sessions:
+            call = SymbolicCall([self._program], bounds)
+            meaning = Translation(self._program, call)
+            self._sessions[bounds] = meaning, Session(
+                call, meaning.holds(self._subject.sensible)
+            )
+        meaning, session = self._sessions[bounds]
+        differences = [
+            d for r in mutant.rules for d in self._differences(meaning, mutant, r)
+        ]
         # Each other rule is added only once a call has run into it.
         heeded: set[str] = set()
+        unmixed: Term = True
         while True:
             shows = any_of(
                 all_of([differs, *(term for n, term in needs.items() if n in heeded)])
                 for differs, needs in differences
             )
-            answer = self._session.check(shows, effort=_EFFORT)
+            answer = session.check(shows, unmixed, effort=_EFFORT)
             if answer.call is None:
-                proved = answer.status == "unsat" and not self._passes_bounds(mutant)
+                proved = answer.status == "unsat" and unmixed is True
                 return "equivalent" if proved else "out of reach"
             trial = Trial(self._subject, answer.call)
-            obstacles = (trial.failed | trial.reported) - heeded
-            if not obstacles:
+            if obstacles := (trial.failed | trial.reported) - heeded:
+                heeded |= obstacles
+            elif (
+                trial.is_well_formed or {*trial.judgement.broken} <= self._subject.valid
+            ):
                 return "missed" if mutant.changes(trial) else "out of reach"
-            heeded |= obstacles
+            elif unmixed is True:  # No vector is ill formed and also breaks a limit.
+                limits = (
+                    o for n, o in meaning.rules.items() if n not in self._subject.valid
+                )
+                broken = any_of(outcome.broken for outcome in limits)
+                unmixed = any_of([meaning.well_formed, negate(broken)])
+            else:
+                return "out of reach"
 
-    def _differences(self, name: str, mutated: ir.Program) -> list[_Difference]:
-        outcomes, valid = self._meaning.rules, self._subject.valid
-        before, after = _holds(self._program, name), _holds(mutated, name)
+    def _differences(
+        self, meaning: Translation, mutant: Mutant, name: str
+    ) -> list[_Difference]:
+        outcomes, valid = meaning.rules, self._subject.valid
+        before = _holds(self._program.body, name)
+        after = _holds(mutant.body, name)
 
         def differ(first: ir.Expr, second: ir.Expr) -> Term:
             sure = truth("surely", first), truth("surely", second)
-            return self._meaning.holds(truth("ne", *sure))
+            return meaning.holds(truth("ne", *sure))
 
+        fails_differently = differ(truth("not", before), truth("not", after))
+        others = [other for other in outcomes if other != name]
+        if mutant.kind == "alone":
+            needs = {other: negate(outcomes[other].failed) for other in others}
+            return [(all_of([fails_differently, outcomes[name].failed]), needs)]
         (rule,) = (rule for rule in self._program.rules if rule.name == name)
         guards = rule.silenced_by if name in valid else sorted(valid)
         needs = {guard: negate(outcomes[guard].failed) for guard in guards}
-        differences = [(differ(truth("not", before), truth("not", after)), needs)]
-        if name not in valid:  # Being undecided shows only if nothing else is reported.
-            quiet = {
-                other: negate(any_of([outcome.failed, outcome.undecided]))
-                for other, outcome in outcomes.items()
-                if other != name
-            }
-            differences.append((differ(before, after), quiet))
-        return differences
+        if name in valid:
+            return [(fails_differently, needs)]
+        # Being undecided shows only if nothing else is reported.
+        quiet = {
+            n: negate(any_of([outcomes[n].failed, outcomes[n].undecided]))
+            for n in others
+        }
+        return [(fails_differently, needs), (differ(before, after), quiet)]
 
-    def _passes_bounds(self, mutant: Mutant) -> bool:
-        """Whether it changes a limit on a length that the solver's lists don't reach."""
+    def _bounds(self, mutant: Mutant) -> Bounds | None:
+        """Bounds that reach past any limit on a length that it changes, if some do."""
         kept = set(ir.walk(mutant.new))
-        return any(
-            isinstance(bound, ir.Const)
-            and bound.type == "int"
-            and (bound.value or 0) >= self._subject.bounds.rank
-            and self._subject.is_length(length)
+        lengths = [
+            bound.value or 0
             for node in ir.walk(mutant.old)
             if isinstance(node, ir.Prim) and len(node.args) == 2 and node not in kept
             for length, bound in (node.args, node.args[::-1])
-        )
+            if isinstance(bound, ir.Const) and bound.type == "int"
+            if self._subject.is_length(length)
+        ]
+        for bounds in (self._subject.bounds, Bounds.covering([self._program])):
+            if max(lengths, default=0) < bounds.rank:
+                return bounds
+        return None
 
 
-def _holds(program: ir.Program, rule: str) -> ir.Expr:
-    for statement, conditions in ir.flatten(program.body):
+def _holds(body: tuple[ir.Statement, ...], rule: str) -> ir.Expr:
+    for statement, conditions in ir.flatten(body):
         if isinstance(statement, ir.Check) and statement.rule == rule:
             return holds([c.condition for c in statement.clauses], list(conditions))
     return ir.TRUE

@@ -34,8 +34,8 @@ class Aim:
     at_bound: bool = False
     shared: Hashable = None
     """Of the aims with one such key, meeting one is enough."""
-    essential: bool = False
-    """Worth a call even if that is ill formed and also breaks a limit."""
+    last_resort: bool = False
+    """Any call already aimed at the rule will do, whatever else it breaks."""
 
 
 class _Change(NamedTuple):
@@ -65,7 +65,7 @@ def aims_of(program: ir.Program) -> Iterator[Aim]:
         held = holds([clause.condition for clause in check.clauses], [*conditions])
         failed = truth("not", held)
         if rule.kind != "silent":
-            yield Aim(((failed,),), rule.name, essential=True)
+            yield Aim(((failed,),), rule.name, last_resort=True)
         if rule.kind != "valid" and uncertainty(held):
             settled = truth("or", truth("surely", held), truth("surely", failed))
             yield Aim(((truth("not", settled),),), rule.name)
@@ -122,10 +122,10 @@ def _changes(
         for bound in sites.bounds(whole(atom), definitions):
             yield from _moves(atom, bound)
         return
-    if isinstance(atom, ir.Prim) and op in sites.EQUALITIES:
-        if atom.args[0].type in sites.NUMBERS:
-            yield from _near_misses(atom, brief)
-            return
+    is_numeric = op in sites.EQUALITIES and ir.children(atom)[0].type in sites.NUMBERS
+    if isinstance(atom, ir.Prim) and is_numeric:
+        yield from _near_misses(atom, brief)
+        return
     if isinstance(atom, ir.Prim) and op == "member":
         for position, word in enumerate(atom.args[1:], 1):
             is_word = truth("eq", atom.args[0], word)
@@ -153,9 +153,12 @@ def _moves(atom: ir.Prim, bound: sites.Bound) -> Iterator[list[_Change]]:
         witnesses = [truth("and", truth("not", narrow), wide) for wide, narrow in pairs]
         on_bound = (atom.op in ("le", "ge")) != widens
         edge = atom.args[bound.side]
-        witnesses[0] = truth(
-            "eq", subject, edge if on_bound else shifted(edge, sign * step)
-        )
+        # Naming each value lets the search factor it.
+        exact = [
+            truth("eq", subject, shifted(edge, sign * step * (far - on_bound)))
+            for far in range(1, _DISTANCES[1] + 1)
+        ]
+        witnesses[:2] = exact[0], truth("or", *exact)
         yield list(map(_Change, moved, map(bound.site.situate, witnesses)))
 
 

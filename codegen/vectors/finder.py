@@ -11,15 +11,15 @@ from typing import Any
 from .. import ir
 from ..runtime.tensor import MAX_RANK
 from ..solver import Assignment, structure_of
-from .space import Need, Query, Space
-from .trial import Subject, Trial
+from .space import Space
+from .trial import Need, Query, Subject, Trial
 
 # In steps of the graph, and of z3.
 _REPAIR_EFFORT = 8_000
 _PROOF_EFFORT = 15_000
 _SOLVER_EFFORT = 30_000
 _LONGEST_LIST = 4097
-_MOST_SLOTS = 200
+_LONGEST_REPAIRED = 1000
 
 
 class Finder:
@@ -29,33 +29,32 @@ class Finder:
         self._structures: dict[Trial, Space] = {}
 
     def find(self, query: Query, bases: Sequence[Trial]) -> Trial | None:
+        """The interpreter has the last word on what the searches come up with."""
+        tries = self._tries(query, bases)
+        return next((trial for trial in tries if trial and trial.answers(query)), None)
+
+    def _tries(self, query: Query, bases: Sequence[Trial]) -> Iterator[Trial | None]:
         obstacles: set[Need] = set()
         for base in bases:
-            if trial := self._like(base).search(query, [base], 0, obstacles):
-                return trial
+            yield self._like(base).search(query, [base], 0, obstacles)
         for longer in self._lengthened(query.goal, bases):
-            if len(longer.slots) < _MOST_SLOTS:
-                if trial := self._like(longer).search(query, [longer], 0, obstacles):
-                    return trial
-            elif longer.meets(query.goal):
-                return longer
+            yield longer
+            if len(json.dumps(longer.call)) < _LONGEST_REPAIRED:
+                yield self._like(longer).search(query, [longer], 0, obstacles)
         # The rules that were in the way are few, and mostly suffice for a proof.
         anywhere = self._space({})
         met = [need for need in query.needs if need in obstacles]
         answer = anywhere.ask(query.goal, met, _PROOF_EFFORT)
         if answer.status == "unsat":
-            return None
+            return
+        share = _REPAIR_EFFORT // len(bases)
         for base in bases:
-            share = _REPAIR_EFFORT // len(bases)
-            if trial := self._like(base).search(query, [base], share, obstacles):
-                return trial
-        if trial := anywhere.search(query, bases, _REPAIR_EFFORT, obstacles):
-            return trial
+            yield self._like(base).search(query, [base], share, obstacles)
+        yield anywhere.search(query, bases, _REPAIR_EFFORT, obstacles)
         if answer.status == "sat":
             answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
-        if answer.call is None:
-            return None
-        return anywhere.tidied(query, Trial(self._subject, answer.call), bases[0])
+        if answer.call is not None:
+            yield anywhere.tidied(query, Trial(self._subject, answer.call), bases[0])
 
     def _like(self, trial: Trial) -> Space:
         if trial not in self._structures:
@@ -86,13 +85,17 @@ class Finder:
 
 def _padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:
     """With longer shapes, longer lists, or both. An output may have more axes or fewer."""
+    lists = [name for name, value in args.items() if isinstance(value, list)]
     seen = [args]
     for size in (length, length - 1, length + 1, length - 2):
-        for shapes, lists in ((size, 0), (0, size), (size, size)):
-            padded = {name: _pad(value, shapes, lists) for name, value in args.items()}
-            if shapes <= MAX_RANK and padded not in seen:
-                seen.append(padded)
-                yield padded
+        for shapes in (0, size) if size <= MAX_RANK else (0,):
+            for chosen in [[], *([name] for name in lists), lists]:
+                padded = {
+                    n: _pad(v, shapes, size * (n in chosen)) for n, v in args.items()
+                }
+                if padded not in seen:
+                    seen.append(padded)
+                    yield padded
         if length > MAX_RANK:
             return
 

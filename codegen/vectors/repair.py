@@ -228,7 +228,8 @@ class Repair:
 
     def _divisor(self, number: int) -> int:
         divisors = _divisors(number)
-        return divisors[int(self._chance() ** 3 * len(divisors))]
+        place = self._chance() ** (3 if self._chance() < 0.5 else 1)
+        return divisors[int(place * len(divisors))]
 
 
 @lru_cache(maxsize=1024)

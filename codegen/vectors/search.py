@@ -8,8 +8,7 @@ from typing import Any
 from .. import ir
 from .aims import Aim, Goal, aims_of
 from .finder import Finder
-from .space import Query
-from .trial import Subject, Trial
+from .trial import Need, Query, Subject, Trial
 from .wording import explain
 
 
@@ -40,21 +39,21 @@ class Search:
         for alone in (True, False):
             demand = self._demand(plain, alone)
             for draft in drafts:
-                trial = self._solve(demand, [draft])
+                trial = self._finder.find(demand, [draft])
                 if trial and self._keep(plain, trial, 0):
                     self._bases.append(trial)
             if self._bases:
                 # With sizes of 1, a single size can bring a product to any bound.
                 slots = self._bases[0].slots
                 ones = {slot: 1 for slot in slots if ".shape." in slot}
-                tiny = self._solve(demand, [subject.trial({**slots, **ones})])
+                tiny = self._finder.find(demand, [subject.trial({**slots, **ones})])
                 self._bases += [tiny] if tiny else []
                 return
         self._bases = drafts
 
     def _pursue(self, aim: Aim) -> bool:
         """Prefers a call at the edge that breaks nothing else; else one of each."""
-        if aim.essential and any(
+        if aim.last_resort and any(
             t.meets(aim.goals[0]) for t in self._by_rule[aim.rule]
         ):
             return True
@@ -84,18 +83,19 @@ class Search:
         return found, len(aim.goals) - 1
 
     def _demand(self, aim: Aim, alone: bool) -> Query:
-        """What the other rules must do. Only ill-formed calls break `valid` ones."""
+        """What the other rules must do. A call that breaks a limit is well formed."""
         valid = self._subject.valid
         others = [name for name in self._rules if name != aim.rule]
+        holding = [name for name in others if name in valid]
         if aim.rule in valid:
             holding = list(self._rules[aim.rule].silenced_by)
-            quiet = [] if aim.essential else [n for n in others if n not in valid]
-        else:
-            holding, quiet = [name for name in others if name in valid], []
-        hoped = [name for name in others if name not in (*quiet, *holding)]
-        needs = [("holds", name) for name in holding] + [("quiet", n) for n in quiet]
-        hopes = [("quiet", name) for name in hoped]
-        return Query((), needs + hopes) if alone else Query((), needs, hopes)
+        needs = [Need("holds", name) for name in holding]
+        quiet = [Need("quiet", name) for name in others if name not in holding]
+        if alone:
+            return Query((), needs + quiet)
+        if aim.rule in valid:
+            needs += [Need("unmixed", name) for name in others if name not in valid]
+        return Query((), needs, quiet)
 
     def _find(self, aim: Aim, goal: Goal, demand: Query) -> Trial | None:
         known = self._by_rule[aim.rule][::-1]
@@ -103,13 +103,9 @@ class Search:
             known = [trial for _, _, trial in self._vectors.values()]
         query = demand._replace(goal=goal)
         for trial in (*self._bases, *known):
-            if _answers(trial, query):
+            if trial.answers(query):
                 return trial
-        return self._solve(query, self._bases)
-
-    def _solve(self, query: Query, bases: list[Trial]) -> Trial | None:
-        trial = self._finder.find(query, bases)
-        return trial if trial and _answers(trial, query) else None
+        return self._finder.find(query, self._bases)
 
     def _keep(self, aim: Aim, trial: Trial, distance: int) -> bool:
         """Returns whether the call is new."""
@@ -121,16 +117,6 @@ class Search:
         why = explain(aim, self._rules.get(aim.rule), trial, distance == 0)
         self._vectors[key] = aim.rule, why, trial
         return True
-
-
-def _answers(trial: Trial, query: Query) -> bool:
-    """The interpreter has the last word."""
-    if not (trial.meets(query.goal) and trial.is_sensible):
-        return False
-    return not any(
-        name in (trial.reported if wish == "quiet" else trial.failed)
-        for wish, name in query.needs
-    )
 
 
 def find_vectors(work: tuple[ir.Program, str]) -> list[dict[str, Any]]:

@@ -71,7 +71,9 @@ def truth(op: str, *args: ir.Expr) -> ir.Expr:
 
 
 def shifted(expr: ir.Expr, distance: float) -> ir.Expr:
-    if isinstance(expr, ir.Const):
+    if not distance:
+        return expr
+    if _is_number(expr) and isinstance(expr, ir.Const):
         return ir.Const(expr.value + distance, expr.type)
     kind: ir.Type = "int" if isinstance(distance, int) else "real"
     return ir.Prim("add", (expr, ir.Const(distance, kind)), expr.type)
@@ -104,10 +106,9 @@ def atoms(site: Site, definitions: Definitions) -> Iterator[Site]:
         return
     yield site
     if isinstance(node, ir.Prim) and node.op in (*ORDERINGS, *EQUALITIES):
-        for side in (0, 1):
-            for part in _alternatives(site.child(side), definitions):
-                if part.node.type == "bool":
-                    yield from atoms(part, definitions)
+        for part, _ in _limiting(site, definitions):
+            if part.node.type == "bool":
+                yield from atoms(part, definitions)
 
 
 class Bound(NamedTuple):
@@ -117,20 +118,20 @@ class Bound(NamedTuple):
 
 
 def bounds(comparison: Site, definitions: Definitions) -> list[Bound]:
-    """Each constant that an operand may turn out to be, and a computed bound."""
-    found = [
-        Bound(part, side)
-        for side in (1, 0)
-        for part in _alternatives(comparison.child(side), definitions)
-        if part.node.type in NUMBERS
-    ]
-    constants = [bound for bound in found if _is_number(bound.site.node)]
-    sides = {bound.side for bound in constants}
-    if not constants or not any(
-        all(_is_number(b.site.node) for b in found if b.side == side) for side in sides
-    ):
-        return [*constants, Bound(comparison.child(1), 1)]
-    return constants
+    """Each value that the limiting operand may turn out to be."""
+    parts = _limiting(comparison, definitions)
+    return [part for part in parts if part.site.node.type in NUMBERS]
+
+
+def _limiting(comparison: Site, definitions: Definitions) -> list[Bound]:
+    """The parts of the operand that is made of constants, or else of the right one."""
+    sides = [_alternatives(comparison.child(side), definitions) for side in (0, 1)]
+    left, right = (
+        all(_is_number(part.node) or part.node.type == "bool" for part in parts)
+        for parts in sides
+    )
+    side = 0 if left and not right else 1
+    return [Bound(part, side) for part in sides[side]]
 
 
 def _alternatives(site: Site, definitions: Definitions) -> list[Site]:

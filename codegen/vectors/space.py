@@ -2,29 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from .. import ir
 from ..runtime.dtypes import DTYPES
 from ..solver import Answer, Assignment, Session, SymbolicCall, Translation
-from ..solver.terms import Term, any_of, negate
+from ..solver.terms import Term, all_of, any_of, negate
 from .graph import Graph, State
 from .repair import Domain, Repair
-from .trial import Subject, Trial
+from .trial import Need, Query, Subject, Trial
 
 _COMMON_DTYPES = ("float32", "int32", "int16", "int8", "float16", "uint8", "int64")
 _OTHER_WORD = "other"
 _LARGEST = 2**40
 _ENOUGH_FINDS = 4
-
-Need = tuple[str, str]
-"""Of a rule, by name: that it "holds", or that it is "quiet", which is unreported."""
-
-
-class Query(NamedTuple):
-    goal: Sequence[ir.Expr]
-    needs: Sequence[Need]
-    hopes: Sequence[Need] = ()
 
 
 class Space:
@@ -133,9 +124,12 @@ class Space:
 
     def _term(self, need: Need) -> Term:
         if need not in self._terms:
-            outcome = self._meaning.rules[need[1]]
-            reported = [outcome.broken, outcome.undecided]
-            unwanted = any_of(reported) if need[0] == "quiet" else outcome.failed
+            outcome = self._meaning.rules[need.rule]
+            unwanted = outcome.failed
+            if need.kind == "quiet":
+                unwanted = any_of([outcome.broken, outcome.undecided])
+            elif need.kind == "unmixed":
+                unwanted = all_of([outcome.broken, negate(self._meaning.well_formed)])
             self._terms[need] = negate(unwanted)
         return self._terms[need]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from .. import ir
 from ..interpret import Judgement, Machine, bind, judge
@@ -30,6 +30,18 @@ _LAST_RESORTS = {
     "subscripts": 1,
     **WHOLE_SLICE,
 }
+
+
+class Need(NamedTuple):
+    kind: Literal["holds", "quiet", "unmixed"]
+    """The rule doesn't fail; isn't reported; or is broken only in a well-formed call."""
+    rule: str
+
+
+class Query(NamedTuple):
+    goal: Sequence[ir.Expr]
+    needs: Sequence[Need]
+    hopes: Sequence[Need] = ()
 
 
 class Subject:
@@ -117,13 +129,12 @@ class Trial:
         return judge(self.subject.program, self.call)
 
     @cached_property
-    def _truths(self) -> dict[str, Any]:
-        return self.machine.run(self.subject.program.body)
-
-    @cached_property
     def failed(self) -> set[str]:
         """Reported or not."""
-        return {name for name, held in self._truths.items() if held is False}
+        if not self.judgement.broken:
+            return set()
+        truths = self.machine.run(self.subject.program.body)
+        return {name for name, held in truths.items() if held is False}
 
     @cached_property
     def reported(self) -> set[str]:
@@ -132,6 +143,24 @@ class Trial:
     @cached_property
     def is_sensible(self) -> bool:
         return self.meets([self.subject.sensible])
+
+    def answers(self, query: Query) -> bool:
+        return (
+            self.meets(query.goal)
+            and self.is_sensible
+            and all(map(self._has, query.needs))
+        )
+
+    def _has(self, need: Need) -> bool:
+        if need.kind == "quiet":
+            return need.rule not in self.reported
+        if need.kind == "holds":
+            return need.rule not in self.failed
+        return need.rule not in self.judgement.broken or self.is_well_formed
+
+    @property
+    def is_well_formed(self) -> bool:
+        return self.failed.isdisjoint(self.subject.valid)
 
     def meets(self, conditions: Sequence[ir.Expr]) -> bool:
         return all(self.machine.evaluate(part) is True for part in conditions)

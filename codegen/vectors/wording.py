@@ -24,7 +24,7 @@ def _of_rule(aim: Aim, rule: ir.Rule, trial: Trial, nearest: bool) -> str:
     if aim.at_bound and nearest:
         place = "just past the edge" if broken else "at the edge"
     else:
-        place = "not allowed" if broken else "allowed"
+        place = "refused" if broken else "accepted"
     parts = aim.clause.message
     said = (p if isinstance(p, str) else show(trial.machine.evaluate(p)) for p in parts)
     return f"{place}: {''.join(said)}"
