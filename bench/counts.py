@@ -33,7 +33,7 @@ def main() -> None:
     with progress_bar() as report:
         context = Context(compile_specs(BUNDLED), report)
         vectors = edge_vectors(context)
-        results = mutation.score(context)
+        results = mutation.score(context, vectors)
 
     bases = get_args(ir.Basis)
     rows = {}
@@ -55,8 +55,14 @@ def main() -> None:
         name: [counts[kind, fate] for fate in fates] for kind, name in KINDS.items()
     }
     print_table(["Mutant", *map(str.capitalize, fates)], rows)
-    alive = [result.fate for result in results if result.fate != "equivalent"]
+    alive = [r.fate for r in results if r.kind in KINDS and r.fate != "equivalent"]
     print(f"Noticed: {alive.count('noticed') / len(alive):.1%} of those not equivalent")
+
+    noticed, impossible, unknown, missed = (counts["alone", fate] for fate in fates)
+    print(
+        f"Bounds of limits broken alone: {noticed}; proved impossible: {impossible};"
+        f" out of reach: {unknown}; missed: {missed}"
+    )
 
     if "--survivors" in sys.argv:
         for result in sorted(results, key=lambda result: result.fate):

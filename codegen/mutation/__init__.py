@@ -4,11 +4,12 @@ A mutant moves one bound by one, drops one member of a set, or deletes one rule.
 noticed if a vector then gets another verdict or breaks other rules.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .. import ir
 from ..emit.context import Context
-from ..vectors import anonymous, edge_vectors
+from ..vectors import Call, anonymous
 from ..vectors.trial import Subject, Trial
 from .mutants import mutants
 from .survivors import Fate, Prover
@@ -24,9 +25,10 @@ class Result(NamedTuple):
     fate: Fate
 
 
-def score(context: Context) -> list[Result]:
-    """What became of each mutant of each program."""
-    vectors = edge_vectors(context)
+def score(
+    context: Context, vectors: Mapping[tuple[str, str], list[Call]]
+) -> list[Result]:
+    """What became of each mutant of each program, given what `edge_vectors` found."""
     programs = [program for target in context.targets for program in target.programs]
     work = [(anonymous(p), _calls(vectors[p.target, p.name])) for p in programs]
     found = context.map("Mutants", fates, work)
@@ -37,7 +39,7 @@ def score(context: Context) -> list[Result]:
     ]
 
 
-def _calls(vectors: list[dict[str, Any]]) -> list[tuple[str, Any]]:
+def _calls(vectors: list[Call]) -> list[tuple[str, Any]]:
     return [
         (v["id"].split("/")[2], {key: v[key] for key in _CALL_KEYS if key in v})
         for v in vectors

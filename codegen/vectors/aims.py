@@ -34,8 +34,8 @@ class Aim:
     at_bound: bool = False
     shared: Hashable = None
     """Of the aims with one such key, meeting one is enough."""
-    last_resort: bool = False
-    """Any call already aimed at the rule will do, whatever else it breaks."""
+    breaks: bool = False
+    """Only a call that breaks the rule can meet it."""
 
 
 class _Change(NamedTuple):
@@ -43,6 +43,8 @@ class _Change(NamedTuple):
     """What takes an atom's place."""
     witness: ir.Expr
     """Where the two differ, in a form that leads a search there."""
+    sign: int
+    """1 if it makes the atom true where it was false, and -1 if the reverse."""
 
 
 def holds(clauses: list[ir.Expr], conditions: list[ir.Expr]) -> ir.Expr:
@@ -61,11 +63,11 @@ def aims_of(program: ir.Program) -> Iterator[Aim]:
     ]
     checks.sort(key=lambda entry: entry[0].kind == "valid")
     for rule, check, conditions in checks:
-        yield from _edges(rule, check, conditions, definitions)
         held = holds([clause.condition for clause in check.clauses], [*conditions])
         failed = truth("not", held)
+        yield from _edges(rule, check, conditions, definitions)
         if rule.kind != "silent":
-            yield Aim(((failed,),), rule.name, last_resort=True)
+            yield Aim(((failed,),), rule.name, breaks=True)
         if rule.kind != "valid" and uncertainty(held):
             settled = truth("or", truth("surely", held), truth("surely", failed))
             yield Aim(((truth("not", settled),),), rule.name)
@@ -103,11 +105,12 @@ def _edges(
                     *conditions[: None if position < split else position - split],
                     truth("ne", before, outcome(position, site.rebuild(stand_in))),
                 )
-                for stand_in, witness in ladder
+                for stand_in, witness, _ in ladder
             )
             aim = Aim(goals, rule.name, at_bound=len(goals) > 1)
             if position < split:
-                yield replace(aim, clause=check.clauses[position])
+                breaks = site.sign * ladder[0].sign > 0 and rule.kind != "silent"
+                yield replace(aim, clause=check.clauses[position], breaks=breaks)
             else:
                 key = id(part), number, rule.kind == "valid"
                 yield replace(aim, text=" and ".join(rule.conditions), shared=key)
@@ -129,10 +132,10 @@ def _changes(
     if isinstance(atom, ir.Prim) and op == "member":
         for position, word in enumerate(atom.args[1:], 1):
             is_word = truth("eq", atom.args[0], word)
-            yield [_Change(sites.without_member(atom, position), is_word)]
+            yield [_Change(sites.without_member(atom, position), is_word, -1)]
     else:
-        yield [_Change(ir.FALSE, atom)]
-    yield [_Change(ir.TRUE, truth("not", atom))]
+        yield [_Change(ir.FALSE, atom, -1)]
+    yield [_Change(ir.TRUE, truth("not", atom), 1)]
 
 
 def _step(comparison: ir.Prim) -> float:
@@ -159,7 +162,10 @@ def _moves(atom: ir.Prim, bound: sites.Bound) -> Iterator[list[_Change]]:
             for far in range(1, _DISTANCES[1] + 1)
         ]
         witnesses[:2] = exact[0], truth("or", *exact)
-        yield list(map(_Change, moved, map(bound.site.situate, witnesses)))
+        yield [
+            _Change(new, bound.site.situate(witness), 1 if widens else -1)
+            for new, witness in zip(moved, witnesses, strict=True)
+        ]
 
 
 def _near_misses(atom: ir.Prim, brief: bool) -> Iterator[list[_Change]]:
@@ -168,8 +174,9 @@ def _near_misses(atom: ir.Prim, brief: bool) -> Iterator[list[_Change]]:
     step = _step(atom)
 
     def change(witness: ir.Expr, equal: bool) -> _Change:
-        flipped = truth("ne", atom, witness)
-        return _Change(ir.Const(atom.op == "ne", "bool") if equal else flipped, witness)
+        was_true = equal == (atom.op == "eq")
+        new = ir.Const(not was_true, "bool") if equal else truth("ne", atom, witness)
+        return _Change(new, witness, -1 if was_true else 1)
 
     def beside(sign: int, distance: int | None) -> ir.Expr:
         if distance == 1:

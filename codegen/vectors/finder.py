@@ -28,12 +28,16 @@ class Finder:
         self._spaces: dict[str, Space] = {}
         self._structures: dict[Trial, Space] = {}
 
-    def find(self, query: Query, bases: Sequence[Trial]) -> Trial | None:
+    def find(
+        self, query: Query, bases: Sequence[Trial], spares: Sequence[Trial] = ()
+    ) -> Trial | None:
         """The interpreter has the last word on what the searches come up with."""
-        tries = self._tries(query, bases)
+        tries = self._tries(query, bases, spares)
         return next((trial for trial in tries if trial and trial.answers(query)), None)
 
-    def _tries(self, query: Query, bases: Sequence[Trial]) -> Iterator[Trial | None]:
+    def _tries(
+        self, query: Query, bases: Sequence[Trial], spares: Sequence[Trial]
+    ) -> Iterator[Trial | None]:
         obstacles: set[Need] = set()
         for base in bases:
             yield self._like(base).search(query, [base], 0, obstacles)
@@ -50,7 +54,8 @@ class Finder:
         share = _REPAIR_EFFORT // len(bases)
         for base in bases:
             yield self._like(base).search(query, [base], share, obstacles)
-        yield anywhere.search(query, bases, _REPAIR_EFFORT, obstacles)
+        spares = [spare for spare in spares if self._subject.is_within_bounds(spare)]
+        yield anywhere.search(query, [*bases, *spares], _REPAIR_EFFORT, obstacles)
         if answer.status == "sat":
             answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
         if answer.call is not None:

@@ -6,6 +6,7 @@ divisor. The variable takes the nearest such value, so calls stay close to their
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from random import Random
@@ -37,6 +38,7 @@ class Repair:
         self._domains: Sequence[Domain] = ()
         self._free = 0
         self._visited: set[int] = set()
+        self._options: dict[int, list[int]] = {}
         self.obstacles: set[int] = set()
         """The conditions that it has met false."""
 
@@ -45,7 +47,8 @@ class Repair:
     ) -> bool:
         """Changes the state. A step may not touch the variable that the last one set."""
         self._state, self._domains = state, domains
-        last = 0
+        self._options.clear()
+        last, made = 0, set()
         for _ in range(_STEPS):
             false = next((node for node in conditions if not self._value(node)), None)
             if false is None:
@@ -53,8 +56,9 @@ class Repair:
             self.obstacles.add(false)
             self._free, self._visited = ~last, set()
             move = self._flip(false)
-            if move is None:
+            if move is None or move in made:  # It is stuck, or going round in circles.
                 return False
+            made.add(move)
             self._graph.assign(state, *move)
             last = 1 << move[0]
         return all(map(self._value, conditions))
@@ -90,7 +94,10 @@ class Repair:
         if op == "whole":
             return None
         if isinstance(self._value(children[0]), bool):
-            return next(filter(None, map(self._flip, self._rotated(children))), None)
+            # An alternative may take several steps, so a run keeps to its first choice.
+            if node not in self._options:
+                self._options[node] = self._rotated(children)
+            return next(filter(None, map(self._flip, self._options[node])), None)
         targets = self._rotated(list(self._comparison(op, children, not now)))
         return next(filter(None, (self._reach(*target) for target in targets)), None)
 
@@ -181,7 +188,7 @@ class Repair:
             most = others[0] // low if low > 0 else math.inf
             yield _floor(others[0] / (high + 1)) + 1, most
         elif op == "mod":
-            yield from self._moduli(*operands, position, max(low, 0), high)
+            yield from self._moduli(operands[0], operands[1], position, max(low, 0), high)
         elif op == "minus":
             yield -high, -low
         elif op == "real":
@@ -206,7 +213,7 @@ class Repair:
         if least <= most and (most >= 1 or high < 1):
             yield least, most
         if low == high and low > 0:
-            divisor = self._divisor(int(low))
+            divisor = self._divisor(int(low), factor)
             yield divisor, divisor
         elif high >= 1 and factor > 1:
             yield 1, 1
@@ -223,13 +230,15 @@ class Repair:
         elif position == 1 and wanted >= divisor:
             yield wanted + 1, math.inf
         elif position == 1 and dividend > wanted >= 0:
-            other = self._divisor(dividend - wanted)
+            other = self._divisor(dividend - wanted, divisor)
             yield other, other
 
-    def _divisor(self, number: int) -> int:
-        divisors = _divisors(number)
-        place = self._chance() ** (3 if self._chance() < 0.5 else 1)
-        return divisors[int(place * len(divisors))]
+    def _divisor(self, number: int, now: int) -> int:
+        """Often the next one down, as a factor may just have been cut to its limit."""
+        divisors, kind = _divisors(number), self._chance()
+        if kind < 0.4 and now > 1:
+            return divisors[bisect_left(divisors, now) - 1]
+        return divisors[int(self._chance() ** (1 if kind < 0.7 else 3) * len(divisors))]
 
 
 @lru_cache(maxsize=1024)

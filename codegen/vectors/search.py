@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Hashable
+from itertools import groupby
 from typing import Any
 
 from .. import ir
@@ -26,10 +27,21 @@ class Search:
     def run(self) -> list[tuple[str, str, Trial]]:
         """Each call, after the rule that it is aimed at and the reason for it."""
         self._start()
-        for aim in aims_of(self._program):
-            if aim.shared not in self._met and self._pursue(aim) and aim.shared:
-                self._met.add(aim.shared)
+        for rule, group in groupby(aims_of(self._program), lambda aim: aim.rule):
+            aims = list(group)
+            if rule and self._rules[rule].via:
+                aims = self._reachable(aims)
+            for aim in aims:
+                if aim.shared not in self._met and self._pursue(aim) and aim.shared:
+                    self._met.add(aim.shared)
         return list(self._vectors.values())
+
+    def _reachable(self, aims: list[Aim]) -> list[Aim]:
+        """A rule of an applied operator is often implied, so that is asked just once."""
+        for aim in filter(_is_general, aims):
+            if not self._find(aim, aim.goals[0], self._demand(aim, alone=False)):
+                return [other for other in aims if not other.breaks]
+        return aims
 
     def _start(self) -> None:
         """Turns each example into the nearest call that is supported, or well formed."""
@@ -53,7 +65,7 @@ class Search:
 
     def _pursue(self, aim: Aim) -> bool:
         """Prefers a call at the edge that breaks nothing else; else one of each."""
-        if aim.last_resort and any(
+        if _is_general(aim) and any(
             t.meets(aim.goals[0]) for t in self._by_rule[aim.rule]
         ):
             return True
@@ -105,7 +117,9 @@ class Search:
         for trial in (*self._bases, *known):
             if trial.answers(query):
                 return trial
-        return self._finder.find(query, self._bases)
+        # The rule's last supported call has often done half of the work.
+        latest = [t for t in known if not t.reported and t not in self._bases][:1]
+        return self._finder.find(query, self._bases, latest if aim.rule else [])
 
     def _keep(self, aim: Aim, trial: Trial, distance: int) -> bool:
         """Returns whether the call is new."""
@@ -117,6 +131,11 @@ class Search:
         why = explain(aim, self._rules.get(aim.rule), trial, distance == 0)
         self._vectors[key] = aim.rule, why, trial
         return True
+
+
+def _is_general(aim: Aim) -> bool:
+    """Whether it asks only that its rule be broken somehow."""
+    return aim.breaks and aim.clause is None
 
 
 def find_vectors(work: tuple[ir.Program, str]) -> list[dict[str, Any]]:

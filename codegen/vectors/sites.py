@@ -20,6 +20,8 @@ class Site(NamedTuple):
     """The whole expression, with something else in this node's place."""
     situate: Callable[[ir.Expr], ir.Expr]
     """A condition on the node, made one on the call: it holds where the node counts."""
+    sign: int = 1
+    """1 if the whole is the truer for the node being true, -1 if the less, 0 if either."""
 
     def child(self, position: int) -> "Site":
         def rebuild(new: ir.Expr) -> ir.Expr:
@@ -32,7 +34,8 @@ class Site(NamedTuple):
         def situate(condition: ir.Expr) -> ir.Expr:
             return self.situate(_situated(self.node, position, condition))
 
-        return Site(ir.children(self.node)[position], rebuild, situate)
+        sign = self.sign * _sign(self.node, position)
+        return Site(ir.children(self.node)[position], rebuild, situate, sign)
 
     def resolved(self, definitions: Definitions) -> "Site":
         """Through names to what they stand for, so a change affects this use alone."""
@@ -44,6 +47,19 @@ class Site(NamedTuple):
 
 def whole(expr: ir.Expr) -> Site:
     return Site(expr, lambda new: new, lambda condition: condition)
+
+
+def _sign(parent: ir.Expr, position: int) -> int:
+    match parent:
+        case ir.Prim("not"):
+            return -1
+        case ir.Prim("and" | "or" | "surely"):
+            return 1
+        case ir.If():
+            return int(position > 0)
+        case ir.Loop():
+            return int(position > len(parent.sources))
+    return 0
 
 
 def _situated(parent: ir.Expr, position: int, condition: ir.Expr) -> ir.Expr:

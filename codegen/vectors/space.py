@@ -16,6 +16,7 @@ _COMMON_DTYPES = ("float32", "int32", "int16", "int8", "float16", "uint8", "int6
 _OTHER_WORD = "other"
 _LARGEST = 2**40
 _ENOUGH_FINDS = 4
+_START_COST = 40
 
 
 class Space:
@@ -32,18 +33,17 @@ class Space:
         self._nodes: dict[Need, int] = {}
         self._starts: dict[Trial, State] = {}
 
-        domains = list(map(self._domain, self._slots))
-        filled = [
+        self._domains = list(map(self._domain, self._slots))
+        # Empty tensors make odd calls, so each repair is first tried without them.
+        self._filled = [
             Domain(1, _LARGEST) if ".shape." in slot else domain
-            for slot, domain in zip(self._slots, domains, strict=True)
+            for slot, domain in zip(self._slots, self._domains, strict=True)
         ]
-        # Empty tensors make odd calls, so they are tried last.
-        self._freedoms = [filled, filled, domains]
 
     def search(
         self, query: Query, bases: Sequence[Trial], effort: int, obstacles: set[Need]
     ) -> Trial | None:
-        """Repairs the bases in turn, at least once each. It notes what was in the way."""
+        """Repairs the bases in turn: once each, if `effort` is 0. Adds to `obstacles`."""
         graph, repair = self._graph, self._repair
         goal = [self._meaning.holds(condition) for condition in query.goal]
         if any(term is False for term in goal):
@@ -89,15 +89,15 @@ class Space:
         graph = self._graph
         end = graph.work + effort
         while True:
-            for domains in self._freedoms:
+            for domains in (self._filled, self._domains):
                 for start in starts:
                     state = graph.state(start)
-                    graph.work += len(required)
+                    graph.work += len(required) + _START_COST
                     if self._repair.run(state, required, domains):
                         yield state, start
-                    if effort and graph.work > end + effort:
+                    if effort and graph.work > end:
                         return
-            if graph.work >= end:
+            if not effort:
                 return
 
     def _tidy(

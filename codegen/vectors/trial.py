@@ -69,6 +69,9 @@ class Subject:
         self._definitions = definitions_of(program)
         self.sensible = truth("and", *_sensible(program))
 
+    def is_within_bounds(self, trial: "Trial") -> bool:
+        return self.bounds.holding([trial.slots]) == self.bounds
+
     def is_length(self, expr: ir.Expr) -> bool:
         """Whether it is a length, or computed from one."""
         nodes = ir.walk(whole(expr).resolved(self._definitions).node)

@@ -16,11 +16,13 @@ def explain(aim: Aim, rule: ir.Rule | None, trial: Trial, nearest: bool) -> str:
 def _of_rule(aim: Aim, rule: ir.Rule, trial: Trial, nearest: bool) -> str:
     broken = rule.name in trial.judgement.broken
     hangs = rule.name in trial.judgement.undecided
-    if aim.clause is None and aim.text:
-        state = "is undecided" if hangs else "is broken" if broken else "doesn't apply"
-        return f"{rule.name} {state}, as it holds only when {aim.text}"
     if aim.clause is None or rule.kind == "silent":
-        return f"{rule.name} {'is broken' if broken else 'is undecided' if hangs else 'holds'}"
+        state = "is broken" if broken else "is undecided" if hangs else ""
+        if not aim.text:
+            return f"{rule.name} {state or 'holds'}"
+        if state:
+            return f"{rule.name} {state}, since {aim.text}"
+        return f"{rule.name} applies only when {aim.text}"
     if aim.at_bound and nearest:
         place = "just past the edge" if broken else "at the edge"
     else:
