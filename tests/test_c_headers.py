@@ -47,7 +47,7 @@ def uses_of_checks(targets, chosen):
     for symbols in public_symbols(programs)[chosen]:
         name = symbols.prefix
         lines += [
-            f"int use_{name}(const {name}_args *a, opfit_result *r) {{ return {name}_check(a, r); }}",
+            f"opfit_verdict use_{name}(const {name}_args *a, opfit_result *r) {{ return {name}_check(a, r); }}",
             f"{name}_args start_{name}(void) {{ return {name}_defaults(); }}",
         ]
     return "\n".join(lines) + "\n"
@@ -311,3 +311,16 @@ def test_too_many_findings_are_refused():
     driver, op = Driver(targets), targets[0].programs[0]
     assert len(driver.judge(op, {"args": {"n": 1}}).broken) == bounds.MAX_FINDINGS
     assert driver.judge(op, {"args": {"n": 0}}).verdict == "out of bounds"
+
+
+def test_an_integer_or_a_list_is_read_in_place_however_long():
+    limits = "require total: sum(sizes) == 1000; len(sizes) in {1, 1000}"
+    targets = compile_text(one_operator("sizes: int | ints", limits))
+    calls = [
+        (targets[0].programs[0], {"args": {"sizes": s}})
+        for s in (1000, [1] * 1000, [2])
+    ]
+    assert disagreements(Driver(targets), calls) == (
+        [],
+        {"supported": 2, "unsupported": 1},
+    )

@@ -8,6 +8,12 @@
 
 #include "opfit.h"
 
+/* A rule that one operator takes from another may be one that can't apply. */
+#if defined(__clang__)
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wtautological-overlap-compare"
+#endif
+
 /* The specs' names for sizes, kept safe from the includer's macros. */
 #pragma push_macro("C")
 #undef C
@@ -146,5 +152,9 @@ static inline opfit_verdict opfit_toy_1_blur_check(
 #pragma pop_macro("C")
 #pragma pop_macro("H")
 #pragma pop_macro("W")
+
+#if defined(__clang__)
+#pragma clang diagnostic pop
+#endif
 
 #endif /* OPFIT_TOY_1_H */

@@ -7,6 +7,7 @@ from ... import ir
 from ...uncertainty import Uncertainty
 from . import bounds, lists, loops, operations
 from .arguments import Arguments
+from .bounds import Span
 from .code import Block, Code, Function, call, constant, declare, variable_type
 from .names import Scope
 from .operations import OPERATIONS, compare, connect
@@ -24,7 +25,7 @@ class Translator:
         self.topic = "value"
         """What the statement at hand is about. Its temporaries are named for it."""
         self._arguments = arguments
-        self._opened: dict[ir.Argument, Code] = {}
+        self._opened: dict[Code, Code] = {}
 
     def __call__(self, expr: ir.Expr, name: str = "") -> Code:
         """If the value needs a variable, that takes `name`, which is already claimed."""
@@ -66,6 +67,15 @@ class Translator:
                 )
             case ir.Field():
                 return _field(self(expr.tensor), expr.field)
+            case ir.Prim("len", (ir.Field(tensor, "shape"),)):
+                return Code(
+                    self(tensor).member("rank"), "int", Span(0, bounds.MAX_RANK)
+                )
+            case ir.If() if argument := lists.widened_argument(expr):
+                place = self._arguments.fields[argument.parameter].place
+                whole = self._arguments.value(argument.parameter, "ints")
+                code = replace(whole, text=f"opfit_as_list(&{place})")
+                return self._open(code, f"{argument.parameter}_list")
             case ir.ListOf():
                 return lists.literal(self, expr, name)
             case _ if lists.is_built(expr):
@@ -86,13 +96,15 @@ class Translator:
         code = self._arguments.value(expr.parameter, expr.type)
         if code.simple or expr.type in ("int", "real", "bool"):
             return code
-        if expr not in self._opened:
-            several = len(self._arguments.fields[expr.parameter].parameter.types) > 1
-            name = f"{expr.parameter}_{expr.type if several else 'given'}"
-            self._opened[expr] = self.opening.hold(
-                code, self.function.scope.claim(name)
+        several = len(self._arguments.fields[expr.parameter].parameter.types) > 1
+        return self._open(code, f"{expr.parameter}_{expr.type if several else 'given'}")
+
+    def _open(self, code: Code, wish: str) -> Code:
+        if code not in self._opened:
+            self._opened[code] = self.opening.hold(
+                code, self.function.scope.claim(wish)
             )
-        return self._opened[expr]
+        return self._opened[code]
 
     def _conditional(self, expr: ir.If, name: str) -> Code:
         condition = self(expr.condition)

@@ -27,12 +27,21 @@ def is_built(expr: ir.Expr) -> bool:
             return expr.op in BUILT
         case ir.Loop():
             return expr.fold == "list"
-        case ir.If():
+        case ir.If() if not widened_argument(expr):
             return any(
                 is_built(branch) or (isinstance(branch, ir.ListOf) and branch.items)
                 for branch in (expr.then, expr.otherwise)
             )
     return False
+
+
+def widened_argument(expr: ir.Expr) -> ir.Argument | None:
+    """The list argument, if this reads one integer in its place as a list of one."""
+    match expr:
+        case ir.If(ir.Given(name, "int"), then, ir.Argument(other, "ints") as argument):
+            single = ir.ListOf((ir.Argument(name, "int"),), "ints")
+            return argument if (name, then) == (other, single) else None
+    return None
 
 
 def literal(translate: Translator, expr: ir.ListOf, name: str) -> Code:
@@ -73,7 +82,7 @@ def _append(translate: Translator, expr: ir.Expr, type: ir.Type, end: str) -> Co
         case ir.Prim(op="concat"):
             pieces = [_append(translate, piece, type, end) for piece in expr.args]
             return _described(type, pieces, sum(piece.length for piece in pieces))
-        case ir.If():
+        case ir.If() if not widened_argument(expr):
             condition = surely(translate(expr.condition))
             with function.aside() as then_lines:
                 then = _append(translate, expr.then, type, end)

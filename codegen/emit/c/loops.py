@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -85,7 +86,9 @@ def bind_round(translate: Translator, loop: ir.Loop, entries: list[Code]) -> Non
     read = names_in(loop.keep, loop.body)
     for variable, entry in zip(loop.variables, entries, strict=True):
         if variable.name in read and not entry.text.isidentifier():
-            entry = function.hold(entry, function.scope.claim(variable.name))
+            # The number that makes a name unique in its program is seldom needed here.
+            plain = re.sub(r"_\d+$", "", variable.name)
+            entry = function.hold(entry, function.scope.claim(plain, variable.name))
         translate.variables[variable.name] = entry
     if loop.keep != ir.TRUE:
         function.add(f"if ({negate(surely(translate(loop.keep)))}) continue;")

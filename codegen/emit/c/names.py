@@ -92,7 +92,9 @@ class Symbols:
 
 
 def guards(targets: Iterable[ir.Target]) -> dict[str, str]:
-    wishes = {(t.name,): f"OPFIT_{_words(t.name).upper()}_H" for t in targets}
+    wishes: dict[tuple[str, ...], str] = {
+        (t.name,): f"OPFIT_{_words(t.name).upper()}_H" for t in targets
+    }
     return {key[0]: name for key, name in _distinct(wishes).items()}
 
 
