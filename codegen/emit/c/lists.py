@@ -63,8 +63,10 @@ def build(translate: Translator, expr: ir.Expr, name: str) -> Code:
     array = translate.function.scope.claim(f"{name}_at")
     with translate.function.aside() as lines:
         code = _append(translate, expr, expr.type, f"{array}[{name}.count++]")
+    # The optimiser can't always see that no entry is read before it is written.
+    blank = "*opfit_no_tensor()" if expr.type == "tensors" else "0"
     translate.function.add(
-        f"{STORED[ir.ENTRY_TYPE[expr.type]]} {array}[{max(code.length, 1)}];",
+        f"{STORED[ir.ENTRY_TYPE[expr.type]]} {array}[{max(code.length, 1)}] = {{{blank}}};",
         f"{STORED[expr.type]} {name} = {{0, {array}}};",
         *lines,
     )
@@ -112,7 +114,7 @@ def subscripted(translate: Translator, expr: ir.Prim) -> Code:
         shape = replace(shape, length=bounds.MAX_SHORT_LIST)
     length = shape.length + bounds.MAX_SHORT_LIST + bounds.MAX_RANK
     room = translate.temporary("room")
-    translate.function.add(f"int64_t {room}[{length}];")
+    translate.function.add(f"int64_t {room}[{length}] = {{0}};")
     span = bounds.TRUTH if expr.type == "bool" else shape.span | bounds.SIZE
     return replace(
         call(expr.op, expr.type, shape, subscripts, room, span=span), length=length
