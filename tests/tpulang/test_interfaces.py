@@ -44,7 +44,7 @@ def test_conv_v2_has_the_signature_of_the_page():
 
 def test_a_refusal_names_every_broken_rule_and_changes_nothing(graph):
     x = image()
-    with pytest.raises(UnsupportedCallError, match="input_zp is 300") as refusal:
+    with pytest.raises(UnsupportedCallError, match="input_zp.*300") as refusal:
         bm1684x.conv_v2(x, weight(), input_zp=300, out_dtype="float32")
     assert {finding.rule for finding in refusal.value.findings} == {
         "bm1684x.conv_v2.types",
@@ -100,7 +100,7 @@ def test_whether_an_operand_is_constant_reaches_the_rules():
     [
         (lambda: bm1684x.softmax(np.ones(3), 0), "must be a TpuLang Tensor"),
         (lambda: bm1684x.softmax(None, 0), "'input' is missing"),
-        (lambda: bm1684x.softmax(tpul.relu(image("float32")), "1"), "has no shape"),
+        (lambda: bm1684x.softmax(tpul.tile(image("float32"), [1] * 4), 1), "has no shape"),
         (lambda: bm1684x.tile(image(), "1111"), "must be a list of integers"),
         (lambda: bm1684x.tile(image(name="x"), [1] * 4, "x"), "already a tensor named"),
     ],
