@@ -324,3 +324,15 @@ def test_an_integer_or_a_list_is_read_in_place_however_long():
         [],
         {"supported": 2, "unsupported": 1},
     )
+
+
+def test_a_short_array_of_variable_rank_draws_no_warning(tmp_path):
+    write_headers(compile_text(TOY), tmp_path)
+    body = """
+        volatile int rank = 2;
+        const int64_t shape[] = {4, 8};
+        opfit_toy_1_blur_args args = opfit_toy_1_blur_defaults();
+        args.input = opfit_tensor_of(OPFIT_INT8, rank, shape);
+        puts(opfit_verdict_name(opfit_toy_1_blur_check(&args, NULL)));
+    """
+    assert output_of(tmp_path, program("toy_1", body), C, ["-O2"]) == "unsupported\n"

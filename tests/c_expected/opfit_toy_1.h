@@ -84,7 +84,7 @@ static inline opfit_toy_1_blur_args opfit_toy_1_blur_defaults(void)
     return args;
 }
 
-static inline opfit_verdict opfit_toy_1_blur_check(
+OPFIT_CHECK opfit_verdict opfit_toy_1_blur_check(
     const opfit_toy_1_blur_args *args, opfit_result *result)
 {
     opfit_result unread;
