@@ -165,7 +165,7 @@ def _sliced(size: Size, subscript: slice) -> Size | None:
 
 def entries_of(step: Step, sizes: Container[str]) -> list[list[Any]] | None:
     """The flat entries of each output, whose shapes must have been inferred."""
-    shapes = [form.dims for form in step.outputs]
+    shapes: list[Any] = [form.dims for form in step.outputs]
     if not all(_is_small(dims) for dims in shapes):
         return None
     if step.op == "Shape":
@@ -175,17 +175,22 @@ def entries_of(step: Step, sizes: Container[str]) -> list[list[Any]] | None:
     given = step.inputs[:1] if step.op == "CastLike" else step.inputs
     if not given or any(form and form.entries is None for form in given):
         return None
-    arrays = [np.array(f.entries, dtype=object).reshape(f.dims) for f in given if f]
+    arrays = [_array(form.entries, form.dims) for form in given if form]
     try:
         results = _evaluate(step, arrays, sizes)
     except NotKnown:  # It hangs on a symbol in a way that can't be followed.
-        results = [np.full(dims, None) for dims in shapes]  # type: ignore[arg-type]
+        results = [np.full(dims, None) for dims in shapes]
     if results is None:
         return None
     return [
         [_as_type(entry, form.element) for entry in np.asarray(result, object).flat]
         for result, form in zip(results, step.outputs, strict=True)
     ]
+
+
+def _array(entries: Any, dims: Any) -> _Array:
+    array: _Array = np.array(entries, dtype=object).reshape(dims)
+    return array
 
 
 def _is_small(dims: tuple[Any, ...] | None) -> bool:

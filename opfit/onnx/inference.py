@@ -123,7 +123,7 @@ class Inference:
         domain = files.domain_of(domain)
         try:
             return onnx.defs.get_schema(op, self.opsets.get(domain, 0), domain)
-        except (onnx.defs.SchemaError, TypeError):  # TypeError: a name that isn't text.
+        except (onnx.defs.SchemaError, TypeError, UnicodeError):  # Or it isn't text.
             return None
 
     def _constant(self, step: Step) -> Step:
