@@ -163,7 +163,7 @@ def test_an_unreadable_file_is_an_error(data, message):
 def test_a_misspelt_operator_is_unlisted_with_the_nearest_name():
     result = validate(conv(op="torch.nn.conv2D"))
     assert result.verdict == "unlisted"
-    assert "did you mean 'torch.nn.Conv2d'?" in result.findings[0].message
+    assert "nearest listed name is torch.nn.Conv2d" in result.findings[0].message
 
 
 def test_control_characters_never_reach_the_terminal():

@@ -5,7 +5,7 @@ from typing import Any
 
 from .arguments import read_argument
 from .catalog import Operator, Spelling
-from .errors import CallError, brief, did_you_mean, unknown_name
+from .errors import CallError, brief, nearest, unknown_name
 from .result import Finding, Result
 from .target import Target
 
@@ -34,7 +34,9 @@ def unlisted(target: Target, name: str) -> Result:
         message = f"{name} is not among the operators of {target.name}"
     else:
         message = f"the spec of {target.name} is partial and doesn't cover {name}"
-    message += did_you_mean(name, target.names, closeness=0.9)
+    # It may well be a real operator, as torch.sort is beside torch.sqrt.
+    if near := nearest(name, target.names, closeness=0.8):
+        message += f"; the nearest listed name is {near}"
     finding = Finding(f"{target.name}.unlisted", "unlisted", message, "documented")
     return Result("unlisted", [finding], [])
 
@@ -43,7 +45,7 @@ def _is_misspelt(key: object, call: Mapping[str, Any]) -> bool:
     """Calls may carry notes of their own, but a typo must not drop `facts` silently."""
     missing = [known for known in _KEYS[1:] if known not in call]
     near = [k for k in missing if abs(len(k) - len(str(key))) <= 1]
-    return bool(near and did_you_mean(key, near, closeness=0.8))
+    return bool(near and nearest(key, near, closeness=0.8))
 
 
 def _text(call: Mapping[str, Any], key: str) -> str:

@@ -11,13 +11,19 @@ class CallError(OpfitError, ValueError):
     """A call that is not even of the right form, such as one with a misspelt dtype."""
 
 
-def did_you_mean(word: object, known: Iterable[str], closeness: float = 0.6) -> str:
-    """The end of a message, naming the nearest known word if one is near."""
+def nearest(word: object, known: Iterable[str], closeness: float = 0.6) -> str:
+    """The known word that is most like this one, or "" if none is close."""
     from difflib import get_close_matches  # Slow to import, and rarely needed.
 
     by_lower_case = {name.lower(): name for name in sorted(known)}
-    nearest = get_close_matches(str(word)[:200].lower(), by_lower_case, 1, closeness)
-    return f"; did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    found = get_close_matches(str(word)[:200].lower(), by_lower_case, 1, closeness)
+    return by_lower_case[found[0]] if found else ""
+
+
+def did_you_mean(word: object, known: Iterable[str], closeness: float = 0.6) -> str:
+    """The end of a message, naming the nearest known word if one is near."""
+    found = nearest(word, known, closeness)
+    return f"; did you mean {found!r}?" if found else ""
 
 
 def unknown_name(what: str, word: object, known: Iterable[str]) -> str:
