@@ -79,10 +79,10 @@ def test_a_hundred_thousand_seeded_calls(driver, targets, programs, edges):
     verdicts = Counter()
     while sum(verdicts[verdict] for verdict in VERDICTS) < 100_000:
         for target, source in zip(targets, sources, strict=True):
-            count = 3000 * shares[target.name] // len(edges) + 1
+            count = 600 * shares[target.name] // len(edges) + 1
             verdicts += agreed(driver, paired(programs, islice(source, count)))
-        verdicts += agreed(driver, list(mutants(edges, mutator, chance, 7000)), True)
-        assert verdicts["out of bounds"] < verdicts.total() / 200
+        verdicts += agreed(driver, list(mutants(edges, mutator, chance, 1400)), True)
+    assert verdicts["out of bounds"] < verdicts.total() / 200
     assert min(verdicts[verdict] for verdict in VERDICTS) > 1000
 
 
