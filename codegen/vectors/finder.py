@@ -17,9 +17,10 @@ from .trial import Need, Query, Subject, Trial
 # In steps of the graph, and of z3.
 _REPAIR_EFFORT = 8_000
 _PROOF_EFFORT = 15_000
-_SOLVER_EFFORT = 30_000
+_SOLVER_EFFORT = 50_000
 _LONGEST_LIST = 4097
 _LONGEST_REPAIRED = 1000
+_MOST_REPAIRED = 6
 
 
 class Finder:
@@ -41,10 +42,11 @@ class Finder:
         obstacles: set[Need] = set()
         for base in bases:
             yield self._like(base).search(query, [base], 0, obstacles)
-        for longer in self._lengthened(query.goal, bases):
-            yield longer
-            if len(json.dumps(longer.call)) < _LONGEST_REPAIRED:
-                yield self._like(longer).search(query, [longer], 0, obstacles)
+        longer = list(self._lengthened(query.goal, bases))
+        yield from longer
+        for trial in longer[:_MOST_REPAIRED]:
+            if len(json.dumps(trial.call)) < _LONGEST_REPAIRED:
+                yield self._like(trial).search(query, [trial], 0, obstacles)
         # The rules that were in the way are few, and mostly suffice for a proof.
         anywhere = self._space({})
         met = [need for need in query.needs if need in obstacles]
@@ -56,10 +58,14 @@ class Finder:
             yield self._like(base).search(query, [base], share, obstacles)
         spares = [spare for spare in spares if self._subject.is_within_bounds(spare)]
         yield anywhere.search(query, [*bases, *spares], _REPAIR_EFFORT, obstacles)
-        if answer.status == "sat":
-            answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
-        if answer.call is not None:
-            yield anywhere.tidied(query, Trial(self._subject, answer.call), bases[0])
+        while answer.call is not None:
+            trial = Trial(self._subject, answer.call)
+            unmet = [n for n in query.needs if n not in met and not trial.has(n)]
+            if not unmet:
+                yield anywhere.tidied(query, trial, bases[0])
+                return
+            met += unmet
+            answer = anywhere.ask(query.goal, met, _SOLVER_EFFORT)
 
     def _like(self, trial: Trial) -> Space:
         if trial not in self._structures:
@@ -91,12 +97,19 @@ class Finder:
 def _padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:
     """With longer shapes, longer lists, or both. An output may have more axes or fewer."""
     lists = [name for name, value in args.items() if isinstance(value, list)]
+    ranks = {
+        n: len(value["shape"]) for n, value in args.items() if isinstance(value, dict)
+    }
+    deepest = [name for name in ranks if ranks[name] == max(ranks.values())]
+    holders = [name for name in lists if any(isinstance(e, dict) for e in args[name])]
+    shaped = [[], deepest + holders, *([name] for name in ranks), [*ranks, *holders]]
     seen = [args]
     for size in (length, length - 1, length + 1, length - 2):
-        for shapes in (0, size) if size <= MAX_RANK else (0,):
-            for chosen in [[], *([name] for name in lists), lists]:
+        for listed in [[], *([name] for name in lists), lists]:
+            for tensors in shaped if size <= MAX_RANK else [[]]:
                 padded = {
-                    n: _pad(v, shapes, size * (n in chosen)) for n, v in args.items()
+                    name: _pad(value, size * (name in tensors), size * (name in listed))
+                    for name, value in args.items()
                 }
                 if padded not in seen:
                     seen.append(padded)

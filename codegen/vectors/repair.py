@@ -188,7 +188,9 @@ class Repair:
             most = others[0] // low if low > 0 else math.inf
             yield _floor(others[0] / (high + 1)) + 1, most
         elif op == "mod":
-            yield from self._moduli(operands[0], operands[1], position, max(low, 0), high)
+            yield from self._moduli(
+                operands[0], operands[1], position, max(low, 0), high
+            )
         elif op == "minus":
             yield -high, -low
         elif op == "real":

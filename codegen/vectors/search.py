@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from .. import ir
+from ..solver.slots import ABSENT
 from .aims import Aim, Goal, aims_of
 from .finder import Finder
 from .trial import Need, Query, Subject, Trial
@@ -55,13 +56,38 @@ class Search:
                 if trial and self._keep(plain, trial, 0):
                     self._bases.append(trial)
             if self._bases:
-                # With sizes of 1, a single size can bring a product to any bound.
-                slots = self._bases[0].slots
-                ones = {slot: 1 for slot in slots if ".shape." in slot}
-                tiny = self._finder.find(demand, [subject.trial({**slots, **ones})])
-                self._bases += [tiny] if tiny else []
+                self._bases += self._smallest(self._bases[0], demand)
                 return
         self._bases = drafts
+
+    def _smallest(self, base: Trial, demand: Query) -> list[Trial]:
+        """The call with sizes of 1, and with every list and tensor that it can take.
+
+        In such a call each axis has a value of its own, and a single size can bring a
+        product to any bound.
+        """
+        subject = self._subject
+        ones = {slot: 1 for slot in base.slots if ".shape." in slot}
+        small = self._finder.find(demand, [subject.trial({**base.slots, **ones})])
+        if small is None:
+            return []
+        for name, parameter in subject.parameters.items():
+            form = small.slots[name]
+            if form == "int" and "ints" in parameter.types:
+                lengths = range(subject.bounds.length, 1, -1)
+                fuller = [{name: "ints", f"{name}.ints": n} for n in lengths]
+            elif form == ABSENT and "tensor" in parameter.types:
+                vector = {f"{name}.tensor.shape": 1, f"{name}.tensor.shape.0": 1}
+                dtypes = subject.value({}, f"{name}.tensor.dtype"), "float32"
+                fuller = [
+                    {name: "tensor", f"{name}.tensor.dtype": d, **vector}
+                    for d in dtypes
+                ]
+            else:
+                continue
+            drafts = [subject.trial({**small.slots, **slots}) for slots in fuller]
+            small = next((draft for draft in drafts if draft.answers(demand)), small)
+        return [small]
 
     def _pursue(self, aim: Aim) -> bool:
         """Prefers a call at the edge that breaks nothing else; else one of each."""

@@ -151,10 +151,10 @@ class Trial:
         return (
             self.meets(query.goal)
             and self.is_sensible
-            and all(map(self._has, query.needs))
+            and all(map(self.has, query.needs))
         )
 
-    def _has(self, need: Need) -> bool:
+    def has(self, need: Need) -> bool:
         if need.kind == "quiet":
             return need.rule not in self.reported
         if need.kind == "holds":
