@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -146,6 +147,17 @@ def test_an_edit_of_the_specs_text_is_noticed(found, old, new):
     assert any(
         (j.verdict, list(j.broken)) != (v["expect"], v["breaks"]) for j, v in judgements
     )
+
+
+def test_hard_operators_get_vectors_without_their_examples(targets, tmp_path):
+    (s100,) = (target for target in targets if target.name == "s100")
+    (ascend,) = (target for target in targets if target.name == "ascend-a2")
+    names = ("conv3dv2", "getitem", "split")
+    programs = [p for p in s100.programs + ascend.programs if p.name in names]
+    bare = tuple(replace(program, examples=()) for program in programs)
+    context = Context((replace(s100, programs=bare),), cache=Cache(tmp_path))
+    found = edge_vectors(context)
+    assert [vectors[0]["expect"] for vectors in found.values()] == ["supported"] * 3
 
 
 def test_another_process_finds_the_same_vectors(found, tmp_path):

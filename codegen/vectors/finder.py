@@ -18,6 +18,7 @@ from .trial import Need, Query, Subject, Trial
 _REPAIR_EFFORT = 8_000
 _PROOF_EFFORT = 15_000
 _SOLVER_EFFORT = 50_000
+_FIRST_EFFORT = 3_000_000
 _LONGEST_LIST = 4097
 _LONGEST_REPAIRED = 1000
 _MOST_REPAIRED = 6
@@ -35,6 +36,16 @@ class Finder:
         """The interpreter has the last word on what the searches come up with."""
         tries = self._tries(query, bases, spares)
         return next((trial for trial in tries if trial and trial.answers(query)), None)
+
+    def first(self, query: Query, draft: Trial) -> Trial | None:
+        """For a call that others start from, which is worth far more effort."""
+        if trial := self.find(query, [draft]):
+            return trial
+        anywhere = self._space({})
+        call = anywhere.ask(query.goal, query.needs, _FIRST_EFFORT).call
+        if call is not None:
+            trial = anywhere.tidied(query, Trial(self._subject, call), draft)
+        return trial if trial and trial.answers(query) else None
 
     def _tries(
         self, query: Query, bases: Sequence[Trial], spares: Sequence[Trial]
@@ -83,15 +94,23 @@ class Finder:
         self, goal: Sequence[ir.Expr], bases: Sequence[Trial]
     ) -> Iterator[Trial]:
         """The solver's lists are short, so a limit on a length is met by padding."""
-        for node in ir.walk(goal[0]) if goal else ():
+        length = self._long_length(goal[0]) if goal else 0
+        for args in _padded(bases[-1].call["args"], length) if length else ():
+            yield Trial(self._subject, {**bases[-1].call, "args": args})
+
+    def _long_length(self, condition: ir.Expr) -> int:
+        """The first constant beyond the bounds that a length is compared with, or 0."""
+        bounds = self._subject.bounds
+        for node in ir.walk(condition):
             match node:
-                case ir.Prim("eq", (subject, ir.Const(int(length)))) if (
-                    self._subject.bounds.tensors < length <= _LONGEST_LIST
-                    and self._subject.is_length(subject)
-                ):
-                    for args in _padded(bases[-1].call["args"], length):
-                        yield Trial(self._subject, {**bases[-1].call, "args": args})
-                    return
+                case ir.Prim(_, (subject, ir.Const(int(length))), "bool"):
+                    kinds = {part.type for part in ir.children(subject)}
+                    reach = bounds.tensors if "tensors" in kinds else bounds.rank
+                    if reach <= length <= _LONGEST_LIST and self._subject.is_length(
+                        subject
+                    ):
+                        return length
+        return 0
 
 
 def _padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:

@@ -52,7 +52,7 @@ class Search:
         for alone in (True, False):
             demand = self._demand(plain, alone)
             for draft in drafts:
-                trial = self._finder.find(demand, [draft])
+                trial = self._finder.first(demand, draft)
                 if trial and self._keep(plain, trial, 0):
                     self._bases.append(trial)
             if self._bases:

@@ -177,4 +177,4 @@ class Space:
         else:
             parameter = self._subject.parameters[owner]
             words += [parameter.default, *(parameter.words or self._subject.texts)]
-        return [word for word in (*words, _OTHER_WORD) if isinstance(word, str)]
+        return [w for w in dict.fromkeys([*words, _OTHER_WORD]) if isinstance(w, str)]

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 
 from .. import ir
 from ..interpret import Judgement, Machine, bind, judge
-from ..runtime.dtypes import DTYPES
 from ..solver import Assignment, Bounds, assignment_of
 from ..solver.bounds import expressions
 from ..solver.slots import WHOLE_SLICE, call_of
@@ -61,11 +60,18 @@ class Subject:
         )
         """Evaluation is total, so they can run outside their Whens."""
         self.examples = [assignment_of(program, {"args": e}) for e in program.examples]
-        constants = (n.value for n in expressions(program) if isinstance(n, ir.Const))
-        self.texts = [c for c in dict.fromkeys(constants) if isinstance(c, str)]
-        options = {word for parameter in program.parameters for word in parameter.words}
-        self.formats = [t for t in self.texts if t not in {"", *options, *DTYPES}]
-        self.bounds = Bounds().holding(self.examples)
+        compared = [
+            (node.args[0], word.value)
+            for node in expressions(program)
+            if isinstance(node, ir.Prim)
+            for word in node.args[1:]
+            if isinstance(word, ir.Const) and word.type == "text" and word.value
+        ]
+        self.texts = [word for _, word in compared]
+        self.formats = [w for s, w in compared if not isinstance(s, ir.Argument)]
+        # Wide bounds are slow, but without an example a call may need them to exist.
+        bounds = Bounds() if self.examples else Bounds.covering([program])
+        self.bounds = bounds.holding([*self.examples, self.unset])
         self._definitions = definitions_of(program)
         self.sensible = truth("and", *_sensible(program))
 
