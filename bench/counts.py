@@ -56,11 +56,13 @@ def main() -> None:
     }
     print_table(["Mutant", *map(str.capitalize, fates)], rows)
     alive = [r.fate for r in results if r.kind in KINDS and r.fate != "equivalent"]
-    print(f"Noticed: {alive.count('noticed') / len(alive):.1%} of those not equivalent")
+    print(
+        f"- Noticed: {alive.count('noticed') / len(alive):.1%} of those not equivalent"
+    )
 
     noticed, impossible, unknown, missed = (counts["alone", fate] for fate in fates)
     print(
-        f"Bounds of limits broken alone: {noticed}; proved impossible: {impossible};"
+        f"- Bounds of limits broken alone: {noticed}; proved impossible: {impossible};"
         f" out of reach: {unknown}; missed: {missed}"
     )
 

@@ -102,7 +102,7 @@ def test_filters_hold_for_every_vector():
     assert {vector["expect"] for vector in small} == {"supported"}
     assert max(map(size_in_bytes, small)) <= 50_000
     assert list(s100.vectors("conv2d", 10, max_bytes=0)) == []
-    with pytest.raises(CallError, match="did you mean 'conv2d'"):
+    with pytest.raises(CallError, match="nearest listed name is conv2d"):
         s100.vectors("conv2dd")
 
 
