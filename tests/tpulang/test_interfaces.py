@@ -100,7 +100,10 @@ def test_whether_an_operand_is_constant_reaches_the_rules():
     [
         (lambda: bm1684x.softmax(np.ones(3), 0), "must be a TpuLang Tensor"),
         (lambda: bm1684x.softmax(None, 0), "'input' is missing"),
-        (lambda: bm1684x.softmax(tpul.tile(image("float32"), [1] * 4), 1), "has no shape"),
+        (
+            lambda: bm1684x.softmax(tpul.tile(image("float32"), [1] * 4), 1),
+            "has no shape",
+        ),
         (lambda: bm1684x.tile(image(), "1111"), "must be a list of integers"),
         (lambda: bm1684x.tile(image(name="x"), [1] * 4, "x"), "already a tensor named"),
     ],
