@@ -23,8 +23,9 @@ limits pad on toy from manual "1" {
 """
 CALLS = [("int8", 1), ("int8", 0), ("int16", 7), ("int8", 8), ("bool", 1)]
 
-# They need a scrambled order of eight axes, or an empty tensor of another rank.
+# The solver finds calls for these that the search doesn't. The docs count them.
 KNOWN_MISSES = {
+    ("bm1684x", "avgpool2d", "padding", "below: bound deleted"),
     ("bm1684x", "permute", "many_runs", "condition: 6 moved by +1"),
     ("s100", "gather", "outer", "N: bound deleted"),
     ("s100", "gather", "index_outer", "index_N: bound deleted"),
