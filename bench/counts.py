@@ -11,8 +11,8 @@ from opfit.cli.common import progress_bar
 from opfit_codegen import ir, mutation
 from opfit_codegen.compile import BUNDLED, compile_specs
 from opfit_codegen.emit.context import Context
-from opfit_codegen.mutation.survivors import Fate
 from opfit_codegen.vectors import edge_vectors
+from opfit_codegen.vectors.survivors import Fate
 
 KINDS = {
     "bound": "A bound moved",

@@ -66,7 +66,6 @@ def test_labelled_cases(driver, programs, cases):
 def test_edge_vectors(driver, programs, edges):
     assert {id(program) for program, _ in edges} == set(map(id, programs.values()))
     verdicts = agreed(driver, edges)
-    assert verdicts.pop("out of bounds", 0) < len(edges) / 200
     assert set(verdicts) == VERDICTS
 
 

@@ -6,8 +6,8 @@ from importlib import import_module
 import pytest
 
 from opfit_codegen.compile import compile_text
-from opfit_codegen.mutation import fates
 from opfit_codegen.vectors import anonymous
+from opfit_codegen.vectors.mutation import fates
 
 SPEC = """
 document manual "Manual"
@@ -24,12 +24,6 @@ limits pad on toy from manual "1" {
 CALLS = [("int8", 1), ("int8", 0), ("int16", 7), ("int8", 8), ("bool", 1)]
 
 # The solver finds calls for these that the search doesn't. The docs count them.
-KNOWN_MISSES = {
-    ("bm1684x", "avgpool2d", "padding", "below: bound deleted"),
-    ("bm1684x", "permute", "many_runs", "condition: 6 moved by +1"),
-    ("s100", "gather", "outer", "N: bound deleted"),
-    ("s100", "gather", "index_outer", "index_N: bound deleted"),
-}
 
 
 def unnoticed(pairs):
@@ -77,11 +71,10 @@ def test_the_vectors_notice_what_the_solver_can_show(work):
     missed = []
     for program, nameless, calls in work:
         if not any(rule.via for rule in program.rules):
-            valid = {rule.name for rule in program.rules if rule.kind == "valid"}
             for _, rule, text, fate in fates((nameless, calls)):
                 counts[fate] += 1
-                if fate == "missed" and rule not in valid:
+                if fate == "missed":
                     missed.append((program.target, program.name, rule, text))
-    assert set(missed) <= KNOWN_MISSES
+    assert not missed
     assert counts["noticed"] > 4000
     assert counts["noticed"] >= 0.98 * (counts.total() - counts["equivalent"])

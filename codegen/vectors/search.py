@@ -10,6 +10,8 @@ from .. import ir
 from ..solver.slots import ABSENT
 from .aims import Aim, Goal, aims_of
 from .finder import Finder
+from .mutants import mutants
+from .survivors import Prover
 from .trial import Need, Query, Subject, Trial
 from .wording import explain
 
@@ -35,7 +37,22 @@ class Search:
             for aim in aims:
                 if aim.shared not in self._met and self._pursue(aim) and aim.shared:
                     self._met.add(aim.shared)
+        self._complete()
         return list(self._vectors.values())
+
+    def _complete(self) -> None:
+        """Adds the solver's call for each wrong spec that no call so far would expose."""
+        prover = Prover(self._subject)
+        for mutant in mutants(self._program):
+            rule = mutant.rules[0]
+            if self._rules[rule].via:  # Slow, and done for the applied operator itself.
+                continue
+            kept = (trial for _, _, trial in self._vectors.values())
+            if any(map(mutant.changes, (*self._by_rule[rule], *kept))):
+                continue
+            if isinstance(trial := prover.witness(mutant), Trial):
+                why = f"tells {rule} from a wrong version of it ({mutant.text})"
+                self._vectors.setdefault(json.dumps(trial.call), (rule, why, trial))
 
     def _reachable(self, aims: list[Aim]) -> list[Aim]:
         """A rule of an applied operator is often implied, so that is asked just once."""

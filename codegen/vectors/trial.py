@@ -1,6 +1,7 @@
 """A concrete call, and what the interpreter makes of it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -29,6 +30,8 @@ _LAST_RESORTS = {
     "subscripts": 1,
     **WHOLE_SLICE,
 }
+
+_USUAL_INTEGERS = 2**34
 
 
 class Need(NamedTuple):
@@ -71,6 +74,11 @@ class Subject:
         self.formats = [w for s, w in compared if not isinstance(s, ir.Argument)]
         # Wide bounds are slow, but without an example a call may need them to exist.
         bounds = Bounds() if self.examples else Bounds.covering([program])
+        # Not all 64 bits, so that a kernel's test, or C, can take every vector.
+        constants = (n.value for n in expressions(program) if isinstance(n, ir.Const))
+        largest = max((abs(c) for c in constants if type(c) is int), default=0)
+        reach = min(max(_USUAL_INTEGERS, 2 * largest), bounds.integer)
+        bounds = replace(bounds, integer=reach)
         self.bounds = bounds.holding([*self.examples, self.unset])
         self._definitions = definitions_of(program)
         self.sensible = truth("and", *_sensible(program))

@@ -1,5 +1,6 @@
 """Asks the solver whether a mutant that no vector noticed changes anything at all."""
 
+from dataclasses import replace
 from typing import Literal
 
 from .. import ir
@@ -13,10 +14,10 @@ from ..solver import (
     any_of,
     negate,
 )
-from ..vectors.aims import holds
-from ..vectors.sites import truth
-from ..vectors.trial import Subject, Trial
+from .aims import holds
 from .mutants import Mutant
+from .sites import truth
+from .trial import Subject, Trial
 
 Fate = Literal["noticed", "equivalent", "out of reach", "missed"]
 """The solver proves that an equivalent one changes nothing, and finds a call that a
@@ -36,6 +37,11 @@ class Prover:
         self._sessions: dict[Bounds, tuple[Translation, Session]] = {}
 
     def fate(self, mutant: Mutant) -> Fate:
+        found = self.witness(mutant)
+        return "missed" if isinstance(found, Trial) else found
+
+    def witness(self, mutant: Mutant) -> Trial | Literal["equivalent", "out of reach"]:
+        """A call that the mutant judges differently, or why there is none."""
         bounds = self._bounds(mutant)
         if bounds is None:
             return "out of reach"
@@ -67,7 +73,7 @@ class Prover:
             elif (
                 trial.is_well_formed or {*trial.judgement.broken} <= self._subject.valid
             ):
-                return "missed" if mutant.changes(trial) else "out of reach"
+                return trial if mutant.changes(trial) else "out of reach"
             elif unmixed is True:  # No vector is ill formed and also breaks a limit.
                 limits = (
                     o for n, o in meaning.rules.items() if n not in self._subject.valid
@@ -116,7 +122,9 @@ class Prover:
             if isinstance(bound, ir.Const) and bound.type == "int"
             if self._subject.is_length(length)
         ]
-        for bounds in (self._subject.bounds, Bounds.covering([self._program])):
+        usual = self._subject.bounds
+        wide = replace(Bounds.covering([self._program]), integer=usual.integer)
+        for bounds in (usual, wide):
             if max(lengths, default=0) < bounds.rank:
                 return bounds
         return None

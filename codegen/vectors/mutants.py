@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from .. import ir
 from ..interpret import judge
-from ..vectors import sites
-from ..vectors.sites import Definitions, shifted, truth, whole
-from ..vectors.trial import Trial
+from . import sites
+from .sites import Definitions, shifted, truth, whole
+from .trial import Trial
 
 Kind = Literal["bound", "member", "rule", "alone"]
 """The last deletes a bound, which counts as noticed only by a call that breaks no other

@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 from .. import ir
 from ..emit.context import Context
-from ..vectors import Call, anonymous
-from ..vectors.trial import Subject, Trial
+from . import Call, anonymous
 from .mutants import mutants
 from .survivors import Fate, Prover
+from .trial import Subject, Trial
 
 _CALL_KEYS = ("args", "outputs", "facts")
 
