@@ -23,8 +23,6 @@ limits pad on toy from manual "1" {
 """
 CALLS = [("int8", 1), ("int8", 0), ("int16", 7), ("int8", 8), ("bool", 1)]
 
-# The solver finds calls for these that the search doesn't. The docs count them.
-
 
 def unnoticed(pairs):
     calls = [
