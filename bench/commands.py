@@ -69,6 +69,12 @@ def edit(folder: Path) -> None:
     spec = Path(shutil.copytree(ROOT / "spec", folder / "spec"))
     command = (OPFIT, "generate", spec, "--out", folder / "out")
     cold = run(*command, cache=folder / "cache")
+    # What was timed must be the real thing: the committed files, byte for byte.
+    subprocess.run(
+        [OPFIT, "generate", spec, "--out", ROOT / "generated", "--check"],
+        env=os.environ | {"OPFIT_CACHE": str(folder / "cache")},
+        check=True,
+    )
     for file in spec.glob("s100/*.op"):
         file.write_text(
             file.read_text("utf-8").replace("KH, KW in 1..31", "KH, KW in 1..29"),

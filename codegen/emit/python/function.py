@@ -1,6 +1,6 @@
 """One operator's validator and its catalog entry."""
 
-from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ... import ir
@@ -67,21 +67,27 @@ def unformatted_source(program: ir.Program) -> str:
     )
 
 
-def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
-    keywords_only = after_default = False
+def positional_count(parameters: tuple[ir.Parameter, ...]) -> int:
+    """From a required parameter that follows an optional one, Python needs keywords."""
+    for position, (before, parameter) in enumerate(pairwise(parameters), 1):
+        if parameter.required and not before.required:
+            return position
+    return len(parameters)
+
+
+def _signature(parameters: tuple[ir.Parameter, ...]) -> list[str]:
+    declared = []
     for parameter in parameters:
-        if parameter.required and after_default and not keywords_only:
-            keywords_only = True
-            yield "*"
-        after_default |= not parameter.required
         kinds = [ANNOTATIONS[kind] for kind in parameter.kinds]
         kinds += ["None"] * (not parameter.required and parameter.default is None)
         default = "" if parameter.required else f" = {literal(parameter.default)}"
-        yield f"{identifier(parameter.name)}: {' | '.join(kinds)}{default}"
-    if not keywords_only:
-        yield "*"
-    yield "outputs: Sequence[Tensor] | None = None"
-    yield "facts: Mapping[str, Any] | None = None"
+        declared.append(f"{identifier(parameter.name)}: {' | '.join(kinds)}{default}")
+    declared.insert(positional_count(parameters), "*")
+    return [
+        *declared,
+        "outputs: Sequence[Tensor] | None = None",
+        "facts: Mapping[str, Any] | None = None",
+    ]
 
 
 def _reading(parameter: ir.Parameter, entry: str) -> list[str]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ... import ir
 from ...diagnostics import fault
 from ..python.expressions import Translator
-from ..python.function import ANNOTATIONS
+from ..python.function import ANNOTATIONS, positional_count
 from ..python.names import identifier, literal
 from ..python.statements import prune, variables_read, write
 from .roles import ATTRIBUTE_TYPES, OPERAND_ROLES, entries
@@ -61,12 +61,9 @@ def describe_interface(program: ir.Program) -> Interface:
 
 def _signature(parameters: tuple[ir.Parameter, ...]) -> Iterator[str]:
     """As in TpuLang's own interfaces, None stands for a list's default."""
-    keywords_only = after_default = False
-    for parameter in parameters:
-        if parameter.required and after_default and not keywords_only:
-            keywords_only = True
+    for position, parameter in enumerate(parameters):
+        if position == positional_count(parameters):
             yield "*"
-        after_default |= not parameter.required
         kinds = " | ".join(ANNOTATIONS[kind] for kind in parameter.kinds)
         declared = f"{identifier(parameter.name)}: {kinds}"
         if parameter.required:
