@@ -39,7 +39,7 @@ test-tpulang:
 # mypy can't follow an editable install's renamed folders, so it is given links.
 lint: .venv/.dev
 	$(BIN)/ruff check .
-	$(BIN)/black --check --quiet .
+	$(BIN)/black --check .
 	mkdir -p build/typed
 	$(foreach pair,$(TYPED),ln -sfn ../../$(word 2,$(subst =, ,$(pair))) build/typed/$(word 1,$(subst =, ,$(pair)));)
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml \

@@ -146,7 +146,10 @@ def test_the_command_prints_what_the_module_gives():
     ("arguments", "message"),
     [
         (["--target", "s10"], "did you mean 's100'"),
-        (["--target", "s100", "--op", "torch.gathr"], "nearest listed name is torch.gather"),
+        (
+            ["--target", "s100", "--op", "torch.gathr"],
+            "nearest listed name is torch.gather",
+        ),
         (["--target", "s100", "--count", "-1"], "--count"),
     ],
 )
