@@ -8,10 +8,10 @@ from collections import Counter
 from typing import get_args
 
 from opfit.cli.common import progress_bar
-from opfit_codegen import ir, mutation
+from opfit_codegen import ir
 from opfit_codegen.compile import BUNDLED, compile_specs
 from opfit_codegen.emit.context import Context
-from opfit_codegen.vectors import edge_vectors
+from opfit_codegen.vectors import edge_vectors, mutation
 from opfit_codegen.vectors.survivors import Fate
 
 KINDS = {

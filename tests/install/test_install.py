@@ -119,7 +119,7 @@ def test_the_wheel_works_and_generates_the_same_bytes(
 
 def test_a_git_url_works(repository, install, tmp_path):
     use_as_a_user(
-        install(sys.executable, f"opfit[onnx] @ git+{repository.as_uri()}"), tmp_path
+        install(sys.executable, f"git+{repository.as_uri()}", "onnx"), tmp_path
     )
 
 
