@@ -64,7 +64,7 @@ def work(targets):
 
 
 def test_the_vectors_notice_what_the_solver_can_show(work):
-    """Applied operators are left to the benchmark: their proofs are slow."""
+    """Applied operators are left to bench/counts.py: their proofs are slow."""
     counts = Counter()
     missed = []
     for program, nameless, calls in work:

@@ -45,8 +45,6 @@ class Search:
         prover = Prover(self._subject)
         for mutant in mutants(self._program):
             rule = mutant.rules[0]
-            if self._rules[rule].via:  # Slow, and done for the applied operator itself.
-                continue
             kept = (trial for _, _, trial in self._vectors.values())
             if any(map(mutant.changes, (*self._by_rule[rule], *kept))):
                 continue
