@@ -88,7 +88,7 @@ def edit(folder: Path) -> None:
 
 
 def growth(folder: Path) -> None:
-    """Copies of the S100's convolutions and pools under new names, so that no work is shared."""
+    """Renamed copies of the S100's convolutions and pools. They share one vector search."""
     parts = [
         f
         for f in sorted(ROOT.glob("spec/s100/*.op"))
