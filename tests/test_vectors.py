@@ -148,7 +148,7 @@ def test_the_command_prints_what_the_module_gives():
         (["--target", "s10"], "did you mean 's100'"),
         (
             ["--target", "s100", "--op", "torch.gathr"],
-            "nearest listed name is torch.gather",
+            "did you mean 'torch.gather'",
         ),
         (["--target", "s100", "--count", "-1"], "--count"),
     ],
