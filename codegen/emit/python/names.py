@@ -4,6 +4,8 @@ import json
 import keyword
 from typing import Any
 
+from ...runtime.errors import printable
+
 _RESERVED = {
     *keyword.kwlist,
     *(
@@ -39,10 +41,7 @@ def identifier(name: str) -> str:
 
 def literal(value: Any) -> str:
     if isinstance(value, str):
-        return "".join(
-            c if c.isprintable() else ascii(c)[1:-1]
-            for c in json.dumps(value, ensure_ascii=False)
-        )
+        return printable(json.dumps(value, ensure_ascii=False))
     if isinstance(value, tuple):
         return sequence([literal(entry) for entry in value])
     if isinstance(value, dict):
