@@ -41,33 +41,26 @@ def ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
+def _source_hash(*roots: Path) -> str:
+    """Of these files and folders, and of the tools whose version shapes the output."""
+    digest = hashlib.sha256(f"{version('black')} {version('z3-solver')}".encode())
+    for root in roots:
+        for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
+            if file.suffix in (".py", ".j2", ".h", ".op") and file.is_file():
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
+
+
 @cache
 def compiler_hash() -> str:
     """Of everything in opfit that generated files depend on, the bundled specs too."""
-    digest = hashlib.sha256(code_hash().encode())
-    for file in sorted(Path(opfit_spec.__file__).parent.rglob("*.op")):
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
-
-
-@cache
-def code_hash() -> str:
-    digest = hashlib.sha256(f"{version('black')} {version('z3-solver')}".encode())
-    for file in sorted(Path(__file__).parent.rglob("*")):
-        if file.suffix in (".py", ".j2", ".h"):
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return _source_hash(_COMPILER, Path(opfit_spec.__file__).parent)
 
 
 @cache
 def _work_hash(folder: Path) -> str:
-    digest = hashlib.sha256(f"{version('black')} {version('z3-solver')}".encode())
     templates = _COMPILER / "templates" / folder.name
-    for root in (folder, templates, *(_COMPILER / name for name in _CORE)):
-        for file in sorted(root.rglob("*")) if root.is_dir() else [root]:
-            if file.suffix in (".py", ".j2") and file.is_file():
-                digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return _source_hash(folder, templates, *(_COMPILER / name for name in _CORE))
 
 
 class Cache:
