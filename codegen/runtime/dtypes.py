@@ -1,5 +1,7 @@
 """The element types."""
 
+from functools import cache
+
 from .errors import CallError, unknown_name
 
 BITS = {
@@ -57,11 +59,13 @@ def bits(dtype: str) -> int:
     return BITS.get(dtype, 0)
 
 
+@cache
 def type_min(dtype: str) -> int:
     """The least value of an integer type; 0 for any other."""
     return -(1 << BITS[dtype] - 1) if dtype.startswith("int") else 0
 
 
+@cache
 def type_max(dtype: str) -> int:
     """The greatest value of an integer type, up to int64's; 0 for any other."""
     if dtype.startswith("uint"):

@@ -143,8 +143,9 @@ class Translator:
             case ir.Fact(name):
                 return Code(f"stated.get({literal(name)}, rt.UNKNOWN)")
             case ir.Requested(position, part) if part in TRAITS:
-                owner = f"rt.at(requested, {position}, rt.NO_TENSOR)"
-                return Code(f"{owner}.traits.get({literal(part)}, rt.UNKNOWN)")
+                owner = f"rt.at(requested, {position}, rt.NO_TENSOR).traits"
+                owner = owner if position else "requested_traits"
+                return Code(f"{owner}.get({literal(part)}, rt.UNKNOWN)")
             case ir.Requested(position, part):
                 return Code(
                     f'rt.requested_{part}(requested, {position}) if requested else ""',
@@ -204,17 +205,45 @@ class Translator:
         function = _FOLDS[loop.fold]
         if loop.variables == (loop.body,) and loop.keep == ir.TRUE:
             return self._call(function, loop.sources)
+        if loop.fold == "list" and (repeated := self._repeated(loop)):
+            return repeated
         if loop.type == "bool" and not (exact and self.uncertain(loop)):
-            return Code(f"rt.{loop.fold}{self._generator(loop, exact=False)}")
+            return self._search(loop) or Code(
+                f"rt.{loop.fold}{self._generator(loop, exact=False)}"
+            )
         return Code(f"{function}{self._generator(loop, exact=True)}")
+
+    def _repeated(self, loop: ir.Loop) -> Code | None:
+        """`(1,) * len(xs)`, for a list of one constant."""
+        if isinstance(loop.body, ir.Const) and _walks_one_list(loop):
+            count = self.value(build.length(loop.sources[0]))
+            return Code(f"({self.value(loop.body)},) * {count}", _PRODUCT)
+        return None
+
+    def _search(self, loop: ir.Loop) -> Code | None:
+        """The commonest tests of a list's entries, without a generator."""
+        if not _walks_one_list(loop):
+            return None
+        (entry,), (items,) = loop.variables, loop.sources
+        match loop.fold, loop.body:
+            case "any", ir.Prim("eq", (left, ir.Const() | ir.Var() as wanted)):
+                if left == entry != wanted and not self.uncertain(wanted):
+                    return _infix(self._code(wanted), "in", self._code(items))
+            case "all", ir.Prim("le" | "ge" as op, (left, ir.Const() as bound)):
+                if left == entry:
+                    function = "rt.all_at_most" if op == "le" else "rt.all_at_least"
+                    return self._call(function, (items, bound))
+        return None
 
     def _generator(self, loop: ir.Loop, exact: bool) -> str:
         self.uncertain.enter(loop)
         body = self.given(loop.keep)._code(loop.body, exact).text
         names = ", ".join(identifier(variable.name) for variable in loop.variables)
         source = self._code(loop.sources[0]).within(_OR)
-        if len(loop.sources) > 1:
-            source = f"zip({', '.join(map(self.value, loop.sources))}, strict=False)"
+        if loop.sources[1:] and loop.sources[:-1] == (build.indices(loop.sources[1]),):
+            source = f"rt.enumerate({self.value(loop.sources[1])})"
+        elif loop.sources[1:]:
+            source = f"zip({', '.join(map(self.value, loop.sources))})"
         if loop.keep != ir.TRUE:
             source += f" if {self._code(loop.keep, False).within(_OR)}"
         return f"({body} for {names} in {source})"
@@ -288,7 +317,8 @@ class Translator:
         if isinstance(items, ir.Prim) and items.op == "concat":
             return [entry for part in items.args for entry in self._spread(part)]
         if isinstance(items, ir.Loop):
-            return [f"*{self._generator(items, exact=True)}"]
+            repeated = self._repeated(items)
+            return [f"*{repeated.text if repeated else self._generator(items, True)}"]
         return [f"*{self._code(items).within(_ATOM)}"]
 
     def _entry(self, prim: ir.Prim) -> Code:
@@ -354,6 +384,10 @@ class Translator:
             f" {prim.op} ".join(part.within(_AND + 1 - is_and) for part in parts),
             binding,
         )
+
+
+def _walks_one_list(loop: ir.Loop) -> bool:
+    return len(loop.sources) == 1 and loop.keep == ir.TRUE
 
 
 def _infix(left: Code, op: str, right: Code) -> Code:

@@ -40,6 +40,7 @@ def operator_source(program: ir.Program) -> str:
         docstring=docstring(program.summary or f"Judges a call of {program.name}."),
         readings=[line for lines in readings.values() for line in lines],
         reads_facts=any("stated.get(" in line for line in (*body, inferred)),
+        reads_traits=any("requested_traits.get(" in line for line in (*body, inferred)),
         body=body,
         inferred=inferred,
     )
@@ -75,7 +76,7 @@ def _reading(parameter: ir.Parameter, entry: str) -> list[str]:
     if not parameter.required and parameter.default is None:
         tests.append(f"{name} is not None")
     if "tensor" in kinds:
-        tests.append(f"not (isinstance({name}, Tensor) and {name}.complete)")
+        tests.append(f"not (type({name}) is Tensor and {name}.complete)")
     tests += [
         f"type({name}) is not {_READY_CLASSES[k]}" for k in kinds if k in _READY_CLASSES
     ][:1]

@@ -9,7 +9,7 @@ from ...runtime.errors import printable
 _USED = """
     bool float int isinstance len list str tuple type zip globals annotations
     Any Callable FACTS Mapping Result Sequence TARGET Tensor TYPE_CHECKING
-    rt doubts facts outputs requested stated
+    rt doubts facts outputs requested requested_traits stated
 """
 _RESERVED = {*keyword.kwlist, *_USED.split()}
 

@@ -4,17 +4,17 @@ Checking a pair's kind, length and entries in general costs as much as all of a
 convolution's limits. One test covers the usual form, and the general code the rest.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ... import ir
 from ...ir import build
 from ...ir.dead_code import reads
 from .expressions import Translator
-from .names import identifier
+from .names import identifier, sequence
 from .statements import targets_of, write
 
-_LONGEST_TUPLE = 3
+_LONGEST_TUPLE = 4
 _Known = Mapping[ir.Expr, ir.Expr]
 
 
@@ -24,24 +24,21 @@ def write_body(
     """`readings` has each argument's check; those that a shortcut covers move here."""
     lines: list[str] = []
     seen: set[str] = set()
-    position = 0
-    while position < len(body):
-        first, pair = body[position], tuple(body[position : position + 2])
-        names = _parameters(first)
-        ways: list[str] = []
+    written = 0
+    for position, first in enumerate(body):
+        pair, names = tuple(body[position : position + 2]), _parameters(first)
+        way: list[str] = []
         if isinstance(first, ir.Unpack) and len(names) == 1 and not names & seen:
             (name,) = names
             if isinstance(pair[-1], ir.Check) and pair[-1].rule == f"valid.{name}":
-                ways = list(_ways(code.parameters[name], first, pair[-1]))
-        if ways:
-            lines += ("if " + "\nelif ".join(ways)).split("\n")
+                way = _short_way(code.parameters[name], first, pair[-1])
+        if way:
+            lines += write(body[written:position], code)
             general = _general(code.parameters[name], pair, code, readings)
-            lines += ["else:", *(f"    {line}" for line in general)]
-        else:
-            lines += write((first,), code)
+            lines += [*way, *(f"    {line}" for line in general)]
+            written = position + 2
         seen |= names
-        position += 2 if ways else 1
-    return lines
+    return [*lines, *write(body[written:], code)]
 
 
 def _general(
@@ -74,8 +71,10 @@ def _parameters(statement: ir.Statement) -> set[str]:
     return {n.parameter for n in nodes if isinstance(n, ir.Argument | ir.Given)}
 
 
-def _ways(parameter: ir.Parameter, unpack: ir.Unpack, check: ir.Check) -> Iterator[str]:
-    """Each is a test, and on a second line the assignment."""
+def _short_way(
+    parameter: ir.Parameter, unpack: ir.Unpack, check: ir.Check
+) -> list[str]:
+    """Its lines, of which the last opens the block for the general code; or none."""
     name, count = identifier(parameter.name), len(unpack.variables)
 
     def passes(kind: ir.Type, value: ir.Expr) -> bool:
@@ -89,15 +88,20 @@ def _ways(parameter: ir.Parameter, unpack: ir.Unpack, check: ir.Check) -> Iterat
     shape = ir.Field(ir.Argument(parameter.name, "tensor"), "shape", "ints")
     if "tensor" in parameter.types:
         if parameter.required and len(parameter.types) == 1 and passes("tensor", shape):
-            yield f"len({name}.dims) == {count}:\n    {targets_of(unpack)} = {name}.dims"
-        return
-    if count <= _LONGEST_TUPLE and passes("ints", ir.Argument(parameter.name, "ints")):
-        kinds = " is ".join(f"type({name}[{i}])" for i in range(count))
-        test = f"type({name}) is tuple and len({name}) == {count} and {kinds} is int"
-        yield f"{test}:\n    {targets_of(unpack)} = {name}"
-    if passes("int", _repeated(parameter, count)):
-        chain = " = ".join(identifier(variable.name) for variable in unpack.variables)
-        yield f"type({name}) is int:\n    {chain} = {name}"
+            assignment = f"    {targets_of(unpack)} = {name}.dims"
+            return [f"if len({name}.dims) == {count}:", assignment, "else:"]
+        return []
+    if count > _LONGEST_TUPLE or not passes(
+        "ints", ir.Argument(parameter.name, "ints")
+    ):
+        return []
+    entry = name if passes("int", _repeated(parameter, count)) else "None"
+    is_tuple = f"type({name}) is tuple and len({name}) == {count}"
+    others = (f"type({identifier(v.name)}) is not int" for v in unpack.variables)
+    return [
+        f"{targets_of(unpack)} = {name} if {is_tuple} else {sequence([entry] * count)}",
+        f"if {' or '.join(others)}:",
+    ]
 
 
 def _takes_one_for_all(parameter: ir.Parameter, unpack: ir.Unpack) -> bool:

@@ -1,7 +1,8 @@
 """IR statements as lines of Python, before black lays them out."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from ... import ir
 from ...ir import build
@@ -11,7 +12,16 @@ from .names import identifier, literal, sequence
 _NAME = re.compile(r"[A-Za-z][\w.]*")
 
 
-def write(body: tuple[ir.Statement, ...], code: Translator) -> Iterator[str]:
+def write(body: Sequence[ir.Statement], code: Translator) -> Iterator[str]:
+    for condition, run in groupby(body, lambda found: _choice_of(found, code)):
+        statements = list(run)
+        if condition and len(statements) > 1:
+            yield from _write_choice(condition, statements, code)
+        else:
+            yield from _write_each(statements, code)
+
+
+def _write_each(body: Sequence[ir.Statement], code: Translator) -> Iterator[str]:
     for statement in body:
         match statement:
             case ir.Let(variable, value):
@@ -30,6 +40,27 @@ def write(body: tuple[ir.Statement, ...], code: Translator) -> Iterator[str]:
                 yield from (
                     f"    {line}" for line in write(inner, code.given(condition))
                 )
+
+
+def _choice_of(statement: ir.Statement, code: Translator) -> ir.Expr | None:
+    """The known condition by which the statement picks one of two integers, if it does."""
+    match statement:
+        case ir.Let(_, ir.If(condition, type="int")) if not code.uncertain(condition):
+            return condition
+    return None
+
+
+def _write_choice(
+    condition: ir.Expr, lets: Sequence[ir.Statement], code: Translator
+) -> Iterator[str]:
+    """One `if` for several statements that `_choice_of` gives this condition for."""
+    for head, side in (f"if {code.test(condition)}:", "then"), ("else:", "otherwise"):
+        yield head
+        inner = code.given(condition if side == "then" else build.negate(condition))
+        for let in lets:
+            assert isinstance(let, ir.Let)
+            value = inner.value(getattr(let.value, side))
+            yield f"    {identifier(let.variable.name)} = {value}"
 
 
 def targets_of(unpack: ir.Unpack) -> str:
