@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
+from jiter import from_json
+
 MAX_DOCUMENT_CHARACTERS = 200_000_000
 _LOOKAHEAD = 3
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
@@ -51,10 +53,16 @@ def read_calls(lines: Iterable[str]) -> Iterator[Entry]:
         _is_object(starts[0]) or _is_whole_call(head[-1][1])
     ):
         for number, line in chain(head, numbered):
-            if not line.isascii() and _BAD_BYTE.search(line):
-                yield Entry(number, error=_NOT_UTF8)
-            elif not line.isspace():
-                yield _line(number, line)
+            # jiter is twice as quick as `json`, which has the last word on a refusal.
+            try:
+                call = from_json(line.encode(), catch_duplicate_keys=True)
+            except ValueError:
+                if _BAD_BYTE.search(line):
+                    yield Entry(number, error=_NOT_UTF8)
+                elif not line.isspace():
+                    yield _line(number, line)
+            else:
+                yield _entry(Entry, (number, call, ""))
     else:
         yield from _document(line for _, line in chain(head, numbered))
 
@@ -70,10 +78,6 @@ def _is_whole_call(line: str) -> bool:
 
 def _line(number: int, line: str) -> Entry:
     try:
-        if line.startswith("{"):  # Spares two searches for white space.
-            call, end = _DECODER.raw_decode(text := line.rstrip())
-            if end == len(text):
-                return _entry(Entry, (number, call, ""))
         return Entry(number, _DECODER.decode(line.rstrip()))
     except (ValueError, RecursionError) as error:
         return Entry(number, error=_explain(error))

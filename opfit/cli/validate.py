@@ -1,4 +1,3 @@
-import json
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -25,7 +24,6 @@ _COLOURS = {
 _UNREAD = "not judged"
 _OUTPUTS_SHOWN = 4
 _PROGRESS_EVERY = 20_000
-_encode = json.JSONEncoder(check_circular=False).encode
 
 
 @click.command()
@@ -60,8 +58,7 @@ def command(files: tuple[str, ...], style: str, spec: Path | None) -> None:
                 continue
             counts[result.verdict] += 1
             if style == "json":
-                row = {"id": call.get("id"), **result.to_json()}
-                sys.stdout.write(_encode(row) + "\n")
+                sys.stdout.write(result.json_line(call.get("id")))
             else:
                 click.echo(_describe(f"{name}:{line}", call, result))
     sys.stdout.flush()

@@ -66,6 +66,34 @@ def test_exit_status(calls, status):
     assert run("\n".join(map(json.dumps, calls))).exit_code == status
 
 
+def test_a_json_line_is_the_results_json(cases):
+    odd = [conv(32, "größe", id=label) for label in ('a"\n\ud800', 7, None, [1.5, {}])]
+    calls = [*odd, conv(batch=None), conv(op='törch."sort'), *cases]
+    lines = run("\n".join(map(json.dumps, calls)), "--format", "json").stdout
+    assert lines.splitlines() == [
+        json.dumps({"id": call.get("id"), **validate(call).to_json()}) for call in calls
+    ]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "1e999",
+        "-0.0",
+        "NaN",
+        "-Infinity",
+        "0.1e1",
+        "9" * 30,
+        '"\\ud800"',
+        "[" * 300 + "]" * 300,
+    ],
+)
+def test_a_line_is_read_as_the_json_module_reads_it(value):
+    line = f'{{"id": {value}, {json.dumps(conv())[1:]}\n'
+    printed = run(line * 2, "--format", "json").stdout.splitlines()[1]
+    assert printed.startswith(f'{{"id": {json.dumps(json.loads(value))}, "verdict"')
+
+
 def test_json_output():
     line = json.loads(run(json.dumps(conv(32, id="a")), "--format", "json").stdout)
     assert (line["id"], line["verdict"]) == ("a", "unsupported")
