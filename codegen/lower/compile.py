@@ -11,7 +11,9 @@ import opfit_spec
 
 from .. import ir
 from ..base.diagnostics import Diagnostic, SourceFile, SpecError, collecting, fault
+from ..base.sources import read_sources
 from ..syntax import model as m
+from ..syntax.library import Library
 from ..syntax.parse import parse, read_folder
 from ..syntax.resolve import Namespace
 from .functions import BUILT_IN
@@ -37,7 +39,7 @@ class Spec(NamedTuple):
 
 @cache
 def _bundled() -> Namespace:
-    return Namespace(read_folder(BUNDLED, bundled=True))
+    return Library(read_sources(BUNDLED, bundled=True))
 
 
 def compile_specs(folder: Path) -> tuple[ir.Target, ...]:

@@ -118,7 +118,8 @@ def _entries(
             builder.silencing.narrow(expr)
         if isinstance(node, m.Name) and _binds(node, scope):
             scope.bind(node, Term(expr, need))
-            if any(c.name.id == node.id for c in scope.namespace.own(m.Constant)):
+            constant = scope.namespace.find(m.Constant, node.id)
+            if constant and constant[1] is scope.namespace:
                 message = f"this names the entry, and doesn't hold it to the constant {node.id}"
                 builder.suspects.suspect("hidden-constant", node.at, message)
         else:

@@ -53,12 +53,13 @@ def _tables() -> bytes:
 
 
 def read_folder(folder: Path, bundled: bool = False) -> list[m.File]:
-    """Every spec file below the folder. One that was parsed before is not parsed again."""
-    cache = Cache()
-    return [
-        cache.get_or_make(_key(source, source.text), partial(parse, source))
-        for source in read_sources(folder, bundled)
-    ]
+    """Every spec file below the folder."""
+    return list(map(parse_once, read_sources(folder, bundled)))
+
+
+def parse_once(source: SourceFile) -> m.File:
+    """From the cache, if it was parsed before."""
+    return Cache().get_or_make(_key(source, source.text), partial(parse, source))
 
 
 def parse(source: SourceFile) -> m.File:
