@@ -19,7 +19,9 @@ def format_source(source: str, width: int = _WIDTH) -> str:
     from black.mode import TargetVersion
 
     mode = black.Mode(target_versions={TargetVersion.PY310}, line_length=width)
-    return black.format_str(source, mode=mode)
+    # `format_str` formats its own result again, which doubles the time. black is pinned,
+    # and `make lint` shows that the second pass would change nothing.
+    return black._format_str_once(source, mode=mode)
 
 
 def format_lines(source: str) -> str:
