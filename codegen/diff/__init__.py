@@ -1,9 +1,9 @@
 """Compares targets by the calls that they take: two targets in, a Diff out.
 
 `pair` joins two programs of an operator into one with common parameters. For each rule
-of either side, `candidates` asks z3 for a call that the rule stops and the other side
-takes, so `C <= 8` and `C < 9` are the same. `confirm` runs each such call through both
-programs and keeps those whose verdicts differ, and `text` words the result.
+that the two don't state `alike`, `candidates` asks z3 for a call that the rule stops and
+the other side takes, so `C <= 8` and `C < 9` are the same. `confirm` runs each such call
+through both programs and keeps those whose verdicts differ, and `text` words the result.
 """
 
 from collections.abc import Sequence

@@ -9,6 +9,7 @@ from ..ir import build
 from ..ir.interpret import judge
 from ..search.inquiry import Conditions, Inquiry
 from ..solver.conditions import output_count, surely
+from .alike import rules_alike
 from .pair import POSITION, Incomparable, Side, join, reading
 
 Call = dict[str, Any]
@@ -89,6 +90,7 @@ class _Search:
     def __init__(self, a: ir.Program, b: ir.Program, name: str) -> None:
         joint, *self._sides = join(a, b)
         self._programs = a, b
+        self._alike = rules_alike(*self._sides)
         self._name = name
         self._inquiry = Inquiry(joint)
         self._passes = [
@@ -108,6 +110,8 @@ class _Search:
         side = self._sides[strict]
         passes, supports = self._passes[1 - strict], self._supports[1 - strict]
         for rule, fails in side.fails.items():
+            if rule in self._alike[strict]:
+                continue
             heard = {
                 key: self._passes[strict][key]
                 for silencer in _silencers(side, rule)
