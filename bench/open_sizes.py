@@ -15,6 +15,11 @@ CONVOLUTIONS = """
     a# = Conv<pads=[1,1,1,1]>(x#, kernel)  b# = Relu(a#)
     c# = Conv<pads=[1,1,1,1]>(b#, kernel)  d# = Add(c#, x#)  x@ = Relu(d#)
 """
+# Each block enlarges the image, so that no two have the same sizes or formulas for them.
+GROWING = """
+    a# = Conv<pads=[2,2,2,2]>(x#, kernel)  b# = Relu(a#)
+    c# = Conv<pads=[1,1,1,1]>(b#, kernel)  d# = Add(c#, a#)  x@ = Relu(d#)
+"""
 ATTENTION = """
     s# = Shape<end=2>(x#)  split# = Concat<axis=0>(s#, heads)  whole# = Shape(x#)
     f# = Reshape(x#, rows)  p# = MatMul(f#, matrix)  h# = Reshape(p#, split#)
@@ -24,6 +29,7 @@ ATTENTION = """
 """
 MODELS = {
     "convolutions": ("1,16,m,n", CONVOLUTIONS, 5),
+    "growing": ("1,16,m,n", GROWING, 5),
     "attention": ("m,n,64", ATTENTION, 14),
 }
 

@@ -1,7 +1,9 @@
 """Turns the doubts that an open dimension causes into one finding: the sizes that fit.
 
 This code knows no limit, so it tries sizes. It claims a range only where every size
-that it tried in that range fits, and claims nothing about the sizes outside it.
+that it tried in that range fits, and claims nothing about the sizes outside it. Where
+many calls differ only in their sizes, all are tried at the ends of the range, and a
+spread of them in between.
 """
 
 from collections.abc import Callable, Container, Iterator
@@ -179,15 +181,13 @@ def _describe(
 
 
 def _span(name: str, start: int, line: _Line, words: _Words) -> _Span:
-    low, at = start, line.at
-    for factor in 16, 4, 2:  # Long strides first, as each trial judges the model anew.
-        while factor * low <= _LARGEST and line.fits(factor * low):
-            low *= factor
-    high = 2 * low
-    if high <= _LARGEST:
-        low, high = _narrowed(low, high, at)
+    at = line.at
+    rough = line._replace(sampler=line.sampler.thinned(line.start))
+    low, high = _edge(start, rough)
+    if not line.fits(low):  # A call that was left out sets the bound.
+        low, high = _edge(start, rough := line)
     for size in _scattered(start, low):
-        if (hole := at(size)).outcome == "breaks":
+        if not rough.fits(size) and (hole := at(size)).outcome == "breaks":
             return _Span(0, words.scattered.format(name, start, low, size, hole.why))
     bounds = f"{name} <= {low}" if start == 1 else f"{start} <= {name} <= {low}"
     if high > _LARGEST:
@@ -202,6 +202,14 @@ def _span(name: str, start: int, line: _Line, words: _Words) -> _Span:
         words.bounded.format(f"{name} = {low}" if start == low else bounds),
         f"; {high} {why or 'is a size that the model itself refuses'}",
     )
+
+
+def _edge(low: int, line: _Line) -> tuple[int, int]:
+    """From a size that fits: the last one that does, and a larger one that doesn't."""
+    for factor in 16, 4, 2:  # Long strides first, as each trial judges the model anew.
+        while factor * low <= _LARGEST and line.fits(factor * low):
+            low *= factor
+    return (low, 2 * low) if 2 * low > _LARGEST else _narrowed(low, 2 * low, line.at)
 
 
 def _narrowed(low: int, high: int, at: Callable[[int], Sample]) -> tuple[int, int]:

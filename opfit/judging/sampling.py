@@ -1,7 +1,9 @@
 """Judges the calls that hang on open dimensions again, at chosen sizes."""
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
+from math import ceil
 from typing import Any, Literal, NamedTuple
 
 from ..graph import Call, OpenSizes
@@ -9,6 +11,7 @@ from ..report import Layer
 from .validator import Doubts, Validator
 
 Sizes = Mapping[str, int]
+_SPREAD = 32
 
 
 class Sample(NamedTuple):
@@ -64,6 +67,25 @@ class Sampler:
         for call in self.calls:
             call.standing |= call.found & self._doubts(call, numbers)
 
+    def thinned(self, sizes: Sizes) -> "Sampler":
+        """Of many calls that differ only in sizes, a spread from least to greatest."""
+        numbers = self._resolve(sizes) or {}
+        alike: dict[tuple[int, int], list[tuple[int, int]]] = {}
+        for position, call in enumerate(self.calls):
+            for place, symbol in enumerate(call.symbols):
+                entry = numbers.get(symbol, 0), position
+                alike.setdefault((id(call.answers), place), []).append(entry)
+        kept = {
+            position
+            for group in map(sorted, alike.values())
+            for _, position in (*group[:: ceil(len(group) / _SPREAD)], group[-1])
+        }
+        if len(kept) == len(self.calls):
+            return self
+        fewer = copy(self)
+        fewer.calls, fewer._numbers = [self.calls[at] for at in sorted(kept)], {}
+        return fewer
+
     def fits(self, sizes: Sizes) -> bool:
         """Quicker than `at`, as it stops at the first call that doesn't."""
         numbers = self._resolve(sizes)
@@ -100,29 +122,32 @@ class Sampler:
     def _doubts(self, call: OpenCall, numbers: dict[str, Any]) -> Doubts:
         key = tuple(map(numbers.get, call.symbols))
         if key not in call.answers:
-            sized = with_sizes(call.call, lambda dim: dim and numbers.get(dim, dim))
-            call.answers[key] = self._validator.doubts(sized)
+            sized = with_sizes(call.call, lambda dim: numbers.get(dim, dim))
+            call.answers[key] = self._validator.doubts(sized, keep=False)
         return call.answers[key]
 
 
 def with_sizes(call: Call, size_of: Callable[[Any], Any]) -> Call:
     """Replaces each size that is unknown. Text on its own is a mode, and not a size."""
+    args = call.args.copy()
+    for name, argument in args.items():
+        if isinstance(argument, (dict, list)):
+            args[name] = _sized(argument, size_of)
+    return Call(call.op, args, *call[2:])
 
-    def sized(part: Any) -> Any:
-        if part is None or isinstance(part, str):
-            return size_of(part)
-        if isinstance(part, dict):
-            return part | {"shape": sized(part["shape"])}
-        if isinstance(part, slice):
-            return slice(
-                part.start and sized(part.start),
-                part.stop and sized(part.stop),
-                part.step,
-            )
-        return list(map(sized, part)) if isinstance(part, list | tuple) else part
 
-    args = {n: sized(a) for n, a in call.args.items() if isinstance(a, dict | list)}
-    return call._replace(args=call.args | args)
+def _sized(part: Any, size_of: Callable[[Any], Any]) -> Any:
+    if isinstance(part, dict):
+        shape = [d if type(d) is int else size_of(d) for d in part["shape"]]
+        return {**part, "shape": shape}
+    if part is None or isinstance(part, str):
+        return size_of(part)
+    if isinstance(part, (list, tuple)):
+        return [p if type(p) is int else _sized(p, size_of) for p in part]
+    if isinstance(part, slice):
+        start, stop = (end and _sized(end, size_of) for end in (part.start, part.stop))
+        return slice(start, stop, part.step)
+    return part
 
 
 def _open_call(call: Call, sizes: OpenSizes, validator: Validator) -> OpenCall:

@@ -32,8 +32,9 @@ class Validator:
         answer = self(call)
         return "undecided" if isinstance(answer, str) else answer.verdict
 
-    def doubts(self, call: Call) -> Doubts:
-        answer = self(call)
+    def doubts(self, call: Call, keep: bool = True) -> Doubts:
+        """The answer to a call that won't be made again is not worth its `keep`."""
+        answer = self(call) if keep else self._ask(call)
         if isinstance(answer, str):
             return frozenset([(f"{self.target.name}.undecided", "undecided")])
         return frozenset((finding.rule, finding.verdict) for finding in answer.findings)
@@ -47,8 +48,9 @@ class Validator:
     def _ask(self, call: Call) -> "Result | str":
         if call.uneven and isinstance(call.args.get("padding"), list):
             return self._ask_evened(call)
-        asked = {"target": self.target.name, **call._asdict()}
-        del asked["uneven"]
+        op, args, outputs, facts, _ = call
+        asked = {"op": op, "args": args, "outputs": outputs, "facts": facts}
+        asked["target"] = self.target.name
         try:
             result: Result = self.package.validate(asked)
         except self.package.CallError as error:
