@@ -5,12 +5,14 @@ lines need nothing done, and many of the others recur.
 """
 
 import re
+from collections.abc import Iterator
 from functools import cache
 
 _WIDTH = 88
 _NOT_PLAIN = re.compile(r'\\|\[.*:.*\]|(^if|^elif|^return| =) \([^,]*\):?$|""" | """')
 """What black may change in a line that fits: quotes, slices, spare brackets or spaces."""
 _CALL = re.compile(r"(rt\.doubt\(|return rt\.conclude\()(.*)\)$")
+_MARK = re.compile(r'"[^"]*"|[][(){},]')
 _IN_SIGNATURE = re.compile(r".*[(,]$|\)")
 
 
@@ -36,12 +38,25 @@ def _format_line(line: str) -> str:
     width, is_plain = _WIDTH - len(indent), not _NOT_PLAIN.search(text)
     if is_plain and len(text) <= width + 1 or _IN_SIGNATURE.match(text):
         return line
-    if is_plain and (call := _CALL.match(text)) and len(call[2]) <= width - 4:
-        return f"{indent}{call[1]}\n{indent}    {call[2]}\n{indent})\n"
+    if is_plain and (call := _CALL.match(text)):
+        rows = [call[2]] if len(call[2]) <= width - 4 else list(_arguments(call[2]))
+        if max(map(len, rows)) <= width - 4:
+            body = "".join(f"{indent}    {row}\n" for row in rows)
+            return f"{indent}{call[1]}\n{body}{indent})\n"
     before, after = _surroundings(text)
     lines = format_source(before + text + after, width).split("\n")
     own = lines[before.count("\n") : -1 - after.count("\n")]
     return "".join(f"{indent}{part}\n" for part in own)
+
+
+def _arguments(text: str) -> Iterator[str]:
+    """Each with a comma after it."""
+    depth = start = 0
+    for mark in _MARK.finditer(text := f"{text}, "):
+        depth += (mark[0] in "([{") - (mark[0] in ")]}")
+        if mark[0] == "," and not depth:
+            yield text[start : mark.end()]
+            start = mark.end() + 1
 
 
 def _surroundings(text: str) -> tuple[str, str]:

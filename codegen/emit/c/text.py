@@ -43,10 +43,9 @@ def string(text: str) -> str:
     data = text.encode()
     if len(data) > _MAX_STRING:
         text = data[: _MAX_STRING - 3].decode(errors="ignore") + "..."
-    escaped = "".join(
-        character if character.isprintable() else _octal(character)
-        for character in re.sub(r'["\\]', r"\\\g<0>", text)
-    )
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    if not escaped.isprintable():
+        escaped = "".join(c if c.isprintable() else _octal(c) for c in escaped)
     return '"' + re.sub(_TRIGRAPH_GAP, r"\\", escaped) + '"'
 
 

@@ -8,7 +8,7 @@ False or unknown.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ... import ir
@@ -59,7 +59,7 @@ class Translator:
 
     def given(self, *conditions: ir.Expr) -> Translator:
         parts = (part for c in conditions for part in build.parts("and", c))
-        return replace(self, holding=self.holding.union(parts))
+        return Translator(self.parameters, self.uncertain, self.holding.union(parts))
 
     def value(self, expr: ir.Expr) -> str:
         return self._code(expr, exact=True).text

@@ -1,7 +1,7 @@
 """Spec names and constants as Python."""
 
-import json
 import keyword
+from json.encoder import encode_basestring
 from typing import Any
 
 from ...runtime.errors import printable
@@ -21,7 +21,7 @@ def identifier(name: str) -> str:
 
 def literal(value: Any) -> str:
     if isinstance(value, str):
-        return printable(json.dumps(value, ensure_ascii=False))
+        return printable(encode_basestring(value))
     if isinstance(value, tuple):
         return sequence([literal(entry) for entry in value])
     if isinstance(value, dict):
