@@ -3,12 +3,15 @@
 Name any of `generating`, `fault`, `calls` and `growth` to run only those.
 """
 
+import compileall
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
+from importlib import import_module
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -104,13 +107,14 @@ def fault() -> None:
     Path("faulty/toy.op").write_text(SMALL_SPEC.replace("kernel:", "kernel"))
     rounds = [
         [generate("faulty", "none", status=2, **options) for options in ({}, release)]
-        for _ in range(3)
+        for _ in range(6)
     ]
-    report("a syntax error, best of 3", *map(min, zip(*rounds, strict=True)))
+    report("a syntax error, best of 5", *map(min, zip(*rounds[1:], strict=True)))
+    report("  the first time, with an empty cache", *rounds[0])
 
 
 def calls() -> None:
-    """The labelled calls of three families of chips, over and over."""
+    """The labelled calls of three families of chips, and every target's vectors."""
     files = (
         ROOT / f"tests/cases/{name}.jsonl" for name in ("s100", "ascend", "tpulang")
     )
@@ -130,21 +134,33 @@ def calls() -> None:
             file.writelines(islice(cycle(lines), count))
         return run(*OPFIT, "validate", "--format", "json", "calls.jsonl", status=1)
 
-    bare = [
-        json.dumps({k: v for k, v in json.loads(line).items() if k in CALL_KEYS}) + "\n"
-        for line in lines
-    ]
-    for kind, given in (("labelled", lines), ("bare", bare)):
+    def compare(kind: str, lines: list[str]) -> Cost:
         pairs = [
-            (validate(given, 100_000), run("-c", COPY_JSON, "calls.jsonl"))
+            (validate(lines, 100_000), run("-c", COPY_JSON, "calls.jsonl"))
             for _ in range(3)
         ]
         many, copied = map(min, zip(*pairs, strict=True))
-        report(
-            f"100,000 {kind} calls, against their JSON", many.seconds, copied.seconds
-        )
-    few = validate(bare, 10_000)
+        report(f"100,000 {kind}, against their JSON", many.seconds, copied.seconds)
+        return many
+
+    compare("labelled calls", lines)
+    bare = [as_line(json.loads(line)) for line in lines]
+    many, few = compare("bare calls", bare), validate(bare, 10_000)
     report("  peak memory, against 10,000", many.megabytes, few.megabytes, unit="MB")
+    compare("edge vectors", edge_vectors())
+
+
+def as_line(call: Mapping[str, object]) -> str:
+    return json.dumps({k: v for k, v in call.items() if k in CALL_KEYS}) + "\n"
+
+
+def edge_vectors() -> list[str]:
+    """Every target's, shuffled, so that one call's code is seldom the next one's."""
+    targets = import_module("opfit_validators").TARGETS
+    modules = (import_module(f"opfit_vectors.{t.replace('-', '_')}") for t in targets)
+    lines = [as_line(vector) for module in modules for vector in module.vectors()]
+    random.Random(0).shuffle(lines)
+    return [line for line in lines if len(line) < 2000]
 
 
 def growth() -> None:
@@ -170,6 +186,8 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
+    for source in ("codegen", "opfit", "generated/python"):  # As once installed.
+        compileall.compile_dir(ROOT / source, quiet=1)
     for benchmark in (calls, generating, fault, growth):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             with TemporaryDirectory() as scratch:

@@ -225,7 +225,10 @@ class Translator:
         if not _walks_one_list(loop):
             return None
         (entry,), (items,) = loop.variables, loop.sources
-        match loop.fold, loop.body:
+        body = loop.body
+        if isinstance(body, ir.Prim) and body.op == "surely":
+            (body,) = body.args
+        match loop.fold, body:
             case "any", ir.Prim("eq", (left, ir.Const() | ir.Var() as wanted)):
                 if left == entry != wanted and not self.uncertain(wanted):
                     return _infix(self._code(wanted), "in", self._code(items))
