@@ -3,7 +3,6 @@
 Name any of `generating`, `fault`, `calls` and `growth` to run only those.
 """
 
-import compileall
 import json
 import os
 import random
@@ -186,8 +185,8 @@ def growth() -> None:
 
 
 if __name__ == "__main__":
-    for source in ("codegen", "opfit", "generated/python"):  # As once installed.
-        compileall.compile_dir(ROOT / source, quiet=1)
+    sources = (ROOT / folder for folder in ("codegen", "opfit", "generated/python"))
+    run("-m", "compileall", "-q", *sources)  # As once installed.
     for benchmark in (calls, generating, fault, growth):
         if benchmark.__name__ in sys.argv or len(sys.argv) == 1:
             with TemporaryDirectory() as scratch:
