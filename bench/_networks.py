@@ -258,7 +258,157 @@ SECOND_SET = {
         "YolosForObjectDetection", image(192), image_size=[192, 192], **ENCODER
     ),
 }
-NETWORKS = TUNING | HELD_OUT | SPARE | SECOND_SET
+WAVE = (torch.zeros(1, 8000),)
+TWO_EACH = (2, 2, 2, 2)
+SECOND_SET |= {
+    "cait": from_timm("cait_xxs24_224", depth=1),
+    "convit": from_timm("convit_tiny", depth=2, local_up_to_layer=1),
+    "davit": from_timm("davit_tiny", depths=ONE_EACH),
+    "efficientformer_v2": from_timm("efficientformerv2_s0"),
+    "gmlp": from_timm("gmlp_ti16_224"),
+    "mobilevit_v2": from_timm("mobilevitv2_050", 256),
+    "nest": from_timm("nest_tiny"),
+    "shvit": from_timm("shvit_s1"),
+    "tiny_vit": from_timm("tiny_vit_5m_224", depths=ONE_EACH),
+    "visformer": from_timm("visformer_tiny", depth=(1, 1, 1)),
+    "hiera": from_timm("hiera_tiny_224", stages=ONE_EACH),
+    "lambda_resnet": from_timm("lambda_resnet26t", 128),
+    "tresnet": from_timm("tresnet_m", layers=ONE_EACH),
+    "ghostnet_v2": from_timm("ghostnetv2_100"),
+    "starnet": from_timm("starnet_s050"),
+    "efficientvit_m0": from_timm("efficientvit_m0"),
+    "swin_v2": from_timm("swinv2_tiny_window8_256", 256, depths=(2, 1, 1, 1)),
+    "resnet50_gn": from_timm("resnet50_gn", layers=ONE_EACH),
+    "fcn": segmenter("fcn_resnet50", 96),
+    "t5_encoder": from_transformers(
+        "T5EncoderModel",
+        tokens(40),
+        d_model=128,
+        d_ff=256,
+        num_layers=1,
+        num_heads=2,
+        vocab_size=2000,
+    ),
+    "convbert": from_transformers(
+        "ConvBertModel", tokens(40), embedding_size=128, **TEXT
+    ),
+    "qwen2": from_transformers("Qwen2Model", tokens(40), num_key_value_heads=1, **TEXT),
+    "clip_text": from_transformers("CLIPTextModel", tokens(77), **TEXT),
+    "conformer": from_transformers("Wav2Vec2ConformerModel", WAVE, **SPEECH),
+    "glpn": from_transformers("GLPNForDepthEstimation", image(224), depths=ONE_EACH),
+}
+THIRD_SET = {
+    "coat_lite": from_timm("coat_lite_tiny", serial_depths=ONE_EACH),
+    "coatnet": from_timm("coatnet_nano_rw_224", depths=ONE_EACH),
+    "crossvit": from_timm("crossvit_9_240", 240),
+    "efficientformer": from_timm("efficientformer_l1", depths=(1, 1, 1, 2)),
+    "fastvit": from_timm("fastvit_t8", 256, layers=ONE_EACH),
+    "gcvit": from_timm("gcvit_xxtiny", depths=TWO_EACH),
+    "hrnet": from_timm("hrnet_w18_small", 128),
+    "mobileone": from_timm("mobileone_s1", 160),
+    "pit": from_timm("pit_ti_224", depth=(1, 1, 1)),
+    "repghostnet": from_timm("repghostnet_050"),
+    "twins": from_timm("twins_svt_small", depths=TWO_EACH),
+    "caformer": from_timm("caformer_s18", depths=ONE_EACH),
+    "mambaout": from_timm("mambaout_femto", depths=ONE_EACH),
+    "halonet": from_timm("halonet26t", 256),
+    "hgnet_v2": from_timm("hgnetv2_b0"),
+    "fasternet": from_timm("fasternet_t0"),
+    "cspdarknet": from_timm("cs3darknet_focus_s", 256),
+    "seresnext": from_timm("seresnext50_32x4d", layers=ONE_EACH),
+    "skresnext": from_timm("skresnext50_32x4d", layers=ONE_EACH),
+    "resnest_wide": from_timm("resnest50d_4s2x40d", layers=ONE_EACH),
+    "bit": from_timm("resnetv2_50x1_bit", layers=ONE_EACH),
+    "efficientnet_v2": from_timm("tf_efficientnetv2_b0", 192),
+    "mvit_v2": from_timm("mvitv2_tiny", depths=ONE_EACH),
+    "alexnet": from_torchvision("alexnet"),
+    "inception_v3": from_timm("inception_v3", 171),
+    "convnext_tiny": Network(
+        lambda: tv.ConvNeXt(
+            [
+                tv.convnext.CNBlockConfig(48, 96, 1),
+                tv.convnext.CNBlockConfig(96, None, 2),
+            ]
+        ),
+        image(224),
+    ),
+    "vit_b32": Network(
+        lambda: tv.VisionTransformer(224, 32, 2, 4, 128, 256), image(224)
+    ),
+    "deeplabv3_resnet": segmenter("deeplabv3_resnet50", 97),
+    "distilbert": from_transformers(
+        "DistilBertModel",
+        tokens(48),
+        dim=128,
+        n_layers=2,
+        n_heads=2,
+        hidden_dim=512,
+        vocab_size=2000,
+    ),
+    "mpnet": from_transformers("MPNetModel", tokens(48), **TEXT),
+    "squeezebert": from_transformers(
+        "SqueezeBertModel", tokens(48), embedding_size=128, **TEXT
+    ),
+    "roformer": from_transformers("RoFormerModel", tokens(48), **TEXT),
+    "gemma": from_transformers(
+        "GemmaModel", tokens(48), num_key_value_heads=1, head_dim=64, **TEXT
+    ),
+    "phi": from_transformers("PhiModel", tokens(48), **TEXT),
+    "clip_vision": from_transformers("CLIPVisionModel", image(224), **ENCODER),
+    "sew": from_transformers("SEWModel", WAVE, **ENCODER, num_conv_pos_embeddings=16),
+    "data2vec_audio": from_transformers("Data2VecAudioModel", WAVE, **SPEECH),
+    "audio_spectrogram": from_transformers(
+        "ASTModel",
+        (torch.zeros(1, 128, 64),),
+        max_length=128,
+        num_mel_bins=64,
+        **ENCODER,
+    ),
+    "swin2sr": from_transformers(
+        "Swin2SRForImageSuperResolution",
+        image(32),
+        image_size=32,
+        embed_dim=48,
+        depths=[2],
+        num_heads=[3],
+    ),
+    "mobilevit_deeplab": from_transformers(
+        "MobileViTV2ForSemanticSegmentation", image(256), width_multiplier=0.5
+    ),
+    "upernet": from_transformers(
+        "UperNetForSemanticSegmentation",
+        image(192),
+        hidden_size=64,
+        use_auxiliary_head=False,
+        backbone_config=transformers.ResNetConfig(
+            depths=ONE_EACH, hidden_sizes=[32, 64, 96, 128], out_indices=[1, 2, 3, 4]
+        ),
+    ),
+    "detr": from_transformers(
+        "DetrForObjectDetection",
+        image(256),
+        d_model=128,
+        encoder_layers=1,
+        decoder_layers=1,
+        encoder_ffn_dim=256,
+        decoder_ffn_dim=256,
+        backbone_config=transformers.ResNetConfig(
+            depths=ONE_EACH, hidden_sizes=[32, 64, 96, 128]
+        ),
+    ),
+    "depth_anything": from_transformers(
+        "DepthAnythingForDepthEstimation",
+        image(182),
+        reassemble_hidden_size=128,
+        backbone_config=transformers.Dinov2Config(
+            **ENCODER | {"num_hidden_layers": 4},
+            image_size=182,
+            out_indices=[1, 2, 3, 4],
+            reshape_hidden_states=False,
+        ),
+    ),
+}
+NETWORKS = TUNING | HELD_OUT | SPARE | SECOND_SET | THIRD_SET
 
 
 def build(name: str) -> nn.Module:

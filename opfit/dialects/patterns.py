@@ -7,7 +7,8 @@ being part of one. Each pattern is an expression, matched backwards from its las
 
 A tuple is a node with its operands in order, a word is any tensor, and the same word is
 the same tensor. A number is a constant of that value, `...` is any constant, and a list
-offers alternatives. Casts that change nothing are seen through.
+offers alternatives. Nothing outside the run may read an inner result, nor the tensor
+called "own". Casts that change nothing are seen through.
 
 The forms are those of PyTorch's two exporters, and of functions that people spell out.
 """
@@ -46,10 +47,21 @@ _LENGTH = [("ReduceL2", "x"), ("Sqrt", ("ReduceSum", _square("x")))]
 _CLIPPED_LENGTH = ("Clip", _LENGTH, [0.0, 1e-6])  # F.normalize has 1e-12.
 _SCORES: list[Any] = [("MatMul", "queries", "keys")]
 _SCORES = [*_SCORES, *_either("Mul", _SCORES, ...), ("Div", _SCORES, ...)]
+_SCORES = [*_SCORES, ("Mul", ("Tanh", _SCORES), ...)]
 _SCORES = [*_SCORES, *_either("Add", _SCORES, "bias"), ("Where", "mask", _SCORES, ...)]
 _SCORES = [*_SCORES, ("Add", _SCORES, "second bias")]
 _MASKED = ("Reshape", ("Add", ("Reshape", _SCORES), "window mask"))
-_ATTENTION = ("MatMul", ("Softmax", [*_SCORES, _MASKED]), "values")
+_SHARES: list[Any] = [("Softmax", [*_SCORES, _MASKED])]
+_SHARES = [*_SHARES, *_either("Mul", _SHARES, "gate")]
+_SHARES = [*_SHARES, ("Add", _SHARES, "other shares")]
+_ATTENTION = [
+    ("MatMul", _SHARES, "values"),
+    ("MatMul", "values", ("Transpose", _SHARES)),
+]
+_SCALED = ["own", ("BatchNormalization", "own"), ("Mul", "own", ...)]
+_LINEAR: list[Any] = [(op, _SCALED, ...) for op in ("Gemm", "MatMul")]
+_LINEAR = [*_LINEAR, *_either("Add", _LINEAR, ...)]
+_LINEAR = [*_LINEAR, ("Mul", _LINEAR, ...)]
 _INSTANCE_NORM = ("InstanceNormalization", "x")
 
 PATTERNS: dict[str, list[Any]] = {
@@ -67,7 +79,8 @@ PATTERNS: dict[str, list[Any]] = {
     "in_softmax": [("Div", ("Exp", "x"), ("ReduceSum", ("Exp", "x")))],
     "in_mish": [("Mul", "x", ("Tanh", ("Log", ("Add", ("Exp", "x"), 1.0))))],
     "in_clip": [("Min", ("Max", "x", ...), ...), ("Max", ("Min", "x", ...), ...)],
-    "in_attention": [_ATTENTION, ("Reshape", ("Transpose", _ATTENTION))],
+    "in_attention": [*_ATTENTION, ("Reshape", ("Transpose", _ATTENTION))],
+    "in_twin_heads": [("Add", _LINEAR, _LINEAR)],
     "pads_instance_norm": [
         ("Pad", _INSTANCE_NORM),
         *(("Pad", (op, _INSTANCE_NORM)) for op in ("Relu", "LeakyRelu", "Sigmoid")),
@@ -88,6 +101,7 @@ def members(graph: Graph, forms: list[Any]) -> set[Node]:
         for form in (form for form in forms if last.op == f"onnx.{form[0]}"):
             for match in _matches(form, last.outputs[0], _Match({}, frozenset())):
                 inner = [node.outputs[0] for node in match.nodes - {last}]
+                inner += [v for name, v in match.names.items() if name == "own"]
                 if all(
                     value not in graph.outputs
                     and match.nodes.issuperset(readers[value])

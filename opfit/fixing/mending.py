@@ -80,7 +80,7 @@ class Mending:
         return {node: plan for node, plan in steps.items() if node not in earlier}
 
     def _plan(self, node: Node, layer: Layer) -> Plan | None:
-        plans = self._planner.plans(node, layer)
+        plans = self._planner.plans(node, layer) or self._planner.guesses(node)
         if not self._planner.is_stranded(layer):
             plans = sorted(plans, key=lambda plan: plan.cost.total)
         old = sum(cost_of(node)[:2])

@@ -54,14 +54,17 @@ def describe(judge: Judge) -> Iterator[Fact]:
         yield from (Fact(node, name, value) for name, value in found.items())
 
 
+def _on_images(node: Node) -> bool:
+    return meaning(node.op).kind == "convolution" or node.op.endswith(_ON_IMAGES)
+
+
 def _reached(nodes: Iterable[Node], earlier: Callable[[Node], list[Node]]) -> set[Node]:
     """Those that a product or a layer norm reaches with no layer on images in between."""
     found: set[Node] = set()
     for node in nodes:
-        kind = meaning(node.op).kind
-        starts = kind == "product" or node.op == "onnx.LayerNormalization"
-        stops = kind == "convolution" or node.op.endswith(_ON_IMAGES)
-        if starts or not stops and not found.isdisjoint(earlier(node)):
+        is_product = meaning(node.op).kind == "product"
+        starts = is_product or node.op == "onnx.LayerNormalization"
+        if starts or not _on_images(node) and not found.isdisjoint(earlier(node)):
             found.add(node)
     return found
 
@@ -72,7 +75,8 @@ def _inverse_pair(last: Node) -> list[Node]:
         return []
     node = last.producers[0]
     while node.op != last.op and node.producers:
-        if node.outputs[0].shape not in (value.shape for value in node.inputs):
+        shapes = (value.shape for value in node.inputs)
+        if node.outputs[0].shape not in shapes or _on_images(node):
             return []
         node = node.producers[0]
     first, second = (n.args.get("perm", ()) for n in (node, last))

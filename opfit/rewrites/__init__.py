@@ -17,7 +17,16 @@ Nothing here imports onnx or reads a weight, so advice needs neither.
 """
 
 from ..report import Advice, Layer
-from . import arithmetic, convolutions, indexing, layout, pools, products, reductions
+from . import (
+    arithmetic,
+    convolutions,
+    indexing,
+    layout,
+    norms,
+    pools,
+    products,
+    reductions,
+)
 from .planner import Planner
 from .pytorch import as_onnx
 from .search import DEPTH
@@ -29,6 +38,7 @@ __all__ = [
     "convolutions",
     "indexing",
     "layout",
+    "norms",
     "pools",
     "products",
     "reductions",

@@ -188,6 +188,15 @@ def divide_otherwise(node: Original) -> Candidates:
         )
 
 
+@rewrites("Add")
+def add_as_sub(node: Original) -> Candidates:
+    """For a sum that a compiler would merge into the layers before it."""
+    if "float" in node.dtype and not any(node[at].constant for at in (0, 1)):
+        yield Candidate(
+            "Write it as a - b * -1.", op("Sub", node[0], _negated(node[1]))
+        )
+
+
 @rewrites("GreaterOrEqual LessOrEqual")
 def write_out_comparison(node: Original) -> Candidates:
     opposite = "Less" if node.op == "GreaterOrEqual" else "Greater"

@@ -20,7 +20,7 @@ from .build import (
     transpose,
     with_size,
 )
-from .convolutions import idle_convolution
+from .convolutions import convolve, idle_convolution
 from .rewrite import (
     MOST_PARTS,
     Candidate,
@@ -30,6 +30,10 @@ from .rewrite import (
     rewrites,
     split,
 )
+from .windows import Window
+
+# Where the axes of [batch, channels, height, block, width, block] lie when deep.
+_CHANNELS_FIRST, _BLOCKS_FIRST = [0, 1, 3, 5, 2, 4], [0, 3, 5, 1, 2, 4]
 
 
 def _growth(node: Original) -> tuple[Value, dict[int, int]]:
@@ -124,8 +128,7 @@ def write_out_shuffle(node: Original) -> Candidates:
     block, is_up = node.setting("blocksize"), node.op == "DepthToSpace"
     batch, channels, height, width = node.dims if is_up else node.shape()
     height, width = (size // block for size in fixed([height, width]))
-    # Where the axes of [batch, channels, height, block, width, block] lie when deep.
-    order = [0, 1, 3, 5, 2, 4] if node.setting("mode") == "CRD" else [0, 3, 5, 1, 2, 4]
+    order = _CHANNELS_FIRST if node.setting("mode") == "CRD" else _BLOCKS_FIRST
     wide = [batch, channels, height, block, width, block]
     if is_up:
         x = reshape(node[0], [wide[axis] for axis in order])
@@ -133,6 +136,36 @@ def write_out_shuffle(node: Original) -> Candidates:
     else:
         x = transpose(reshape(node[0], wide), order)
     yield Candidate("Write it out with Reshape and Transpose.", reshape(x, node.dims))
+
+
+@rewrites("SpaceToDepth Transpose Reshape")
+def unshuffle_as_convolution(node: Original) -> Candidates:
+    """Also for the Reshape, Transpose and Reshape that exporters write for it."""
+    x, order = node[0], _BLOCKS_FIRST
+    if node.op == "SpaceToDepth":
+        block = node.setting("blocksize")
+    else:
+        *moves, cutting = node.source(
+            *["Transpose"] * (node.op == "Reshape"), "Reshape"
+        )
+        x, order = cutting.inputs[0], list((moves[0] if moves else node).args["perm"])
+        block = shape(cutting.outputs[0])[-1]
+    batch, channels, height, width = fixed(shape(x))
+    wide = [batch, channels, height // block, block, width // block, block]
+    if node.op != "SpaceToDepth" and shape(cutting.outputs[0]) != wide:
+        return
+    if order in (_BLOCKS_FIRST, _CHANNELS_FIRST) and "float" in node.dtype:
+        count = channels * block**2
+        weight = reshape(eye(count, node.dtype), [channels, block, block, count])
+        inner = [1, 2, 0] if order == _BLOCKS_FIRST else [0, 1, 2]
+        weight = reshape(
+            transpose(weight, [*inner, 3]), [count, channels, block, block]
+        )
+        blocks = Window([block] * 2, [block] * 2, [1, 1], [(0, 0)] * 2)
+        yield Candidate(
+            f"Gather its blocks of {block}x{block} pixels with a convolution of zeros and ones.",
+            reshape(convolve(x, weight, None, blocks, 1), node.dims),
+        )
 
 
 @rewrites("Flatten Squeeze Unsqueeze Reshape")

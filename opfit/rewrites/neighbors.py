@@ -1,4 +1,4 @@
-"""Gives a passive operator the neighbour that draws it onto the accelerator."""
+"""Rewrites whose use hangs on the nodes around, so that no search tries them."""
 
 from .build import filled, fixed, op
 from .convolutions import idle_convolution
@@ -6,7 +6,7 @@ from .rewrite import Candidate, Candidates, Original
 
 
 def add_neighbor(node: Original) -> Candidates:
-    """Only the whole graph shows which of these a node needs, so no search tries them."""
+    """Gives a passive operator the neighbour that draws it onto the accelerator."""
     if "float" not in node.dtype:
         return
     if len(node.dims) != 4:
@@ -21,3 +21,10 @@ def add_neighbor(node: Original) -> Candidates:
         return  # No one input stands between the node and the CPU.
     text = "Put a depthwise 1x1 convolution of ones before it, and a Mul by 1 after it."
     yield Candidate(text, op("Mul", node.on(idle_convolution(node[0])), 1))
+
+
+def complete_norm(node: Original) -> Candidates:
+    """Compilers know an RMS norm as PyTorch's older exporter spells it."""
+    if node.op == "Reciprocal":
+        text = "Divide 1 by the root, so that the compiler recognises the norm."
+        yield Candidate(text, op("Div", 1, node[0]))

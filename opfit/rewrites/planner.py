@@ -11,7 +11,7 @@ from ..judging.deployment import Deployment
 from ..judging.facts import PASSES
 from ..judging.judge import Judge
 from ..report import Layer
-from .neighbors import add_neighbor
+from .neighbors import add_neighbor, complete_norm
 from .search import DEPTH, Breaches, Plan, Search, drafts
 
 NEIGHBOR = "quantized_neighbor"
@@ -58,6 +58,11 @@ class Planner:
         return self._searches[repr(context)].plans(
             node, broken_rules(layer), depth, exact
         )
+
+    def guesses(self, node: Node) -> list[Plan]:
+        """Plans that only a check of the whole model can confirm."""
+        reads_root = [made.op for made in node.producers] == ["onnx.Sqrt"]
+        return list(drafts(node, complete_norm, NEWEST_OPSET)) if reads_root else []
 
     def is_stranded(self, layer: Layer) -> bool:
         """Whether all that the layer lacks is a neighbour."""

@@ -1,9 +1,8 @@
-"""Rewrites of reductions, and of Softmax and the norms, which are made of them."""
+"""Rewrites of reductions, and of Softmax, which is made of them."""
 
-from math import gcd, isqrt, prod
+from math import isqrt, prod
 
 from ..graph import Value
-from ..wording import shape_text
 from .build import (
     cast,
     chain,
@@ -11,7 +10,6 @@ from .build import (
     eye,
     filled,
     fixed,
-    make,
     matmul,
     op,
     reduce,
@@ -48,7 +46,7 @@ def _reduced(node: Original) -> tuple[str, list[int]]:
     return node.op, sorted(node.axes()) or unsaid
 
 
-def _widened(x: Value) -> Value:
+def widened(x: Value) -> Value:
     """Squares overflow in float16, and a small epsilon is lost."""
     return cast(x, "float32") if x.dtype == "float16" else x
 
@@ -174,7 +172,7 @@ def write_out_reduction(node: Original) -> Candidates:
     elif node.op == "ReduceLogSum":
         result = op("Log", reduce("ReduceSum", x, axes))
     else:
-        x = _widened(x) if node.op == "ReduceL2" else x
+        x = widened(x) if node.op == "ReduceL2" else x
         terms = op("Abs", x) if node.op == "ReduceL1" else op("Mul", x, x)
         result = reduce("ReduceSum", terms, axes)
         if node.op == "ReduceL2":
@@ -257,102 +255,6 @@ def split_softmax(node: Original) -> Candidates:
     others = [a for a in range(len(node.dims)) if a not in _softmax_axes(node)]
     for axis in sorted(others, key=lambda a: -fixed(node.dims)[a]):
         yield from split(node, "rows", {"input": axis}, axis)
-
-
-def _normalized(node: Original, axes: list[int], centered: bool = True) -> Value:
-    """In the very nodes that exporters write, which compilers recognise."""
-    x = _widened(node[0])
-    if centered:
-        x = op("Sub", x, reduce("ReduceMean", x, axes))
-    variance = reduce("ReduceMean", op("Pow", x, 2), axes)
-    spread = op("Sqrt", op("Add", variance, node.setting("epsilon", 1e-5)))
-    return cast(op("Div", x, spread), node.dtype)
-
-
-def _affine(x: Value, scale: Value, bias: Value | None, trailing: int = 0) -> Value:
-    x = op("Mul", x, reshape(scale, shape(scale) + [1] * trailing))
-    return op("Add", x, reshape(bias, shape(bias) + [1] * trailing)) if bias else x
-
-
-@rewrites("LayerNormalization RMSNormalization InstanceNormalization")
-def write_out_norm(node: Original) -> Candidates:
-    rank = len(node.dims)
-    if node.op == "InstanceNormalization":
-        x, trailing = _normalized(node, list(range(2, rank))), rank - 2
-    else:
-        axes = list(range(node.setting("axis", -1) % rank - rank, 0))
-        x, trailing = _normalized(node, axes, node.op != "RMSNormalization"), 0
-    yield Candidate(
-        "Write it out with means, a square root and a division.",
-        _affine(x, node[1], node["B"], trailing),
-    )
-
-
-@rewrites("LayerNormalization")
-def norm_over_last_axis(node: Original) -> Candidates:
-    axis = node.setting("axis", -1) % len(node.dims)
-    (size,) = fixed([times(*node.dims[axis:])])
-    x = reshape(node[0], [*node.dims[:axis], size])
-    ones, zeros = (filled([size], number, node.dtype) for number in (1, 0))
-    epsilon = node.setting("epsilon", 1e-5)
-    if x is node[0]:
-        yield Candidate("Give its epsilon explicitly.", node.again(epsilon=epsilon))
-    x = node.on(x, shape(x), Scale=ones, B=zeros, axis=-1, epsilon=epsilon)
-    yield Candidate(
-        "Normalise over one flattened axis, and scale and shift afterwards.",
-        _affine(reshape(x, node.dims), node[1], node["B"]),
-    )
-
-
-@rewrites("GroupNormalization")
-def groups_as_instances(node: Original) -> Candidates:
-    groups = node.setting("num_groups")
-    x = reshape(
-        node[0], [node.dims[0], groups, times(node.dims[1] // groups, *node.dims[2:])]
-    )
-    by_group = node.opset < 21  # From then on, there is a scale for each channel.
-    neutral = (filled([groups], number, node.dtype) for number in (1, 0))
-    affine = (node[1], node[2]) if by_group else neutral
-    epsilon = node.setting("epsilon", 1e-5)
-    x = op("InstanceNormalization", x, *affine, dims=shape(x), epsilon=epsilon)
-    x = reshape(x, node.dims)
-    yield Candidate(
-        "Normalise each group as an instance.",
-        x if by_group else _affine(x, node[1], node[2], len(node.dims) - 2),
-    )
-
-
-@rewrites("Reshape")
-def groups_as_planes(node: Original) -> Candidates:
-    """PyTorch exports GroupNorm as a norm of long rows between two Reshapes."""
-    norm = node.sources.get(node[0])
-    flattening = norm and node.sources.get(norm.inputs[0])
-    if not norm or not flattening or flattening.op != "onnx.Reshape":
-        return
-    x, (batch, groups, *sizes) = flattening.inputs[0], node.shape()
-    length = prod(fixed(sizes))
-    square = next(n for n in range(isqrt(length), 0, -1) if length % n == 0)
-    for width in dict.fromkeys((gcd(length, *fixed(shape(x)[-1:])), square)):
-        plane = [length // width, width]
-        dims = [batch, groups, *plane]
-        args = norm.args | {"input": reshape(x, dims)}
-        yield Candidate(
-            f"Give each group of the norm before it a plane of {shape_text(plane)},"
-            " in place of one row.",
-            reshape(make("InstanceNormalization", args, dims, node.dtype), node.dims),
-        )
-
-
-@rewrites("BatchNormalization")
-def scale_and_shift(node: Original) -> Candidates:
-    spread = op("Sqrt", op("Add", node["input_var"], node.setting("epsilon", 1e-5)))
-    scale = op("Div", node["scale"], spread)
-    shift = op("Sub", node["B"], op("Mul", node["input_mean"], scale))
-    if not node.setting("training_mode"):
-        yield Candidate(
-            "Make it a Mul and an Add.",
-            _affine(node[0], scale, shift, len(node.dims) - 2),
-        )
 
 
 @rewrites("CumSum")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..graph import Node, Value
-from ..graph.arguments import Arguments
+from ..graph.arguments import Arguments, NotKnown
 from .build import chain, concat, make, shape, take, with_size
 
 MOST_PARTS = 64
@@ -26,6 +26,16 @@ class Original(Arguments):
         self.dtype = node.outputs[0].dtype
         self.sources = sources
         """For a tensor that is moved, cast or normalised on its way here, the node that does so."""
+
+    def source(self, *ops: str) -> list[Node]:
+        """The nodes that lead to its first input, from the last, if they are these."""
+        found, value = [], self[0]
+        for op in ops:
+            if not (made := self.sources.get(value)) or made.op != f"onnx.{op}":
+                raise NotKnown("an earlier node")
+            found.append(made)
+            value = made.inputs[0]
+        return found
 
     def again(self, dims: Sequence[Any] | None = None, /, **changes: Any) -> Value:
         """The same operator with some other arguments. None leaves one out."""

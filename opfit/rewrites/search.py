@@ -15,7 +15,8 @@ DEPTH = 3
 _NEAR_MISSES = 3
 """A rewrite is given up once so many of its candidates led nowhere."""
 _SEEN_THROUGH = ("onnx.Cast", "onnx.Flatten", "onnx.Reshape")
-_NORM = "onnx.InstanceNormalization"
+_BETWEEN_RESHAPES = ("onnx.InstanceNormalization", "onnx.Transpose")
+"""As in an exported GroupNorm or PixelUnshuffle."""
 
 Breaches = Callable[[list[Node], list[Value]], Iterator[tuple[Node, frozenset[str]]]]
 """Given new nodes and their results, it yields each that doesn't fit, with its rules."""
@@ -51,7 +52,7 @@ def _sources(node: Node) -> dict[Value, Node]:
     producers = {v: v.producer for v in node.inputs if v.producer and not v.constant}
     found = {v: made for v, made in producers.items() if made.op in _SEEN_THROUGH}
     for value, made in producers.items():
-        if (made.op, node.op) == (_NORM, "onnx.Reshape"):  # An exported GroupNorm.
+        if made.op in _BETWEEN_RESHAPES and node.op == "onnx.Reshape":
             found |= {value: made, **_sources(made)}
     return found
 

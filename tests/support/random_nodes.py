@@ -507,8 +507,21 @@ def _shuffle(b):
         )
 
 
+def _unshuffle(b):
+    """As exporters write it, up to the Transpose. It gives the sizes that follow."""
+    block, (batch, channels, height, width) = b.pick(2, 3), b.sizes(4, 1, 3)
+    x = b.input([batch, channels, height * block, width * block])
+    x = b.node(x, b.ints([batch, channels, height, block, width, block]), op="Reshape")
+    order = b.pick([0, 1, 3, 5, 2, 4], [0, 3, 5, 1, 2, 4], [0, 2, 4, 1, 3, 5])
+    return b.node(x, op="Transpose", perm=order), [batch, -1, height, width]
+
+
 @makes("Flatten Squeeze Unsqueeze Reshape", [14, 20])
 def _reshape(b):
+    if b.op == "Reshape" and b.pick(0, 0, 1):
+        x, dims = _unshuffle(b)
+        b.node(x, b.ints(dims))
+        return
     if b.op == "Reshape" and b.pick(0, 1):  # GroupNorm, as PyTorch exports it.
         batch, groups, each = b.sizes(3, 1, 3)
         dims = [batch, groups * each, *b.sizes(b.pick(1, 2), 2)]
@@ -530,6 +543,9 @@ def _reshape(b):
 
 @makes("Transpose")
 def _transpose(b):
+    if b.pick(0, 0, 1):
+        _unshuffle(b)
+        return
     dims = b.dims(2, 6)
     b.node(
         b.input(dims),

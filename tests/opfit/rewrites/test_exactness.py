@@ -16,12 +16,13 @@ from opfit.fixing.editing import Editor
 from opfit.fixing.mending import read_with_indices
 from opfit.fixing.running import run
 from opfit.graph.options import Options
-from opfit.rewrites.neighbors import add_neighbor
+from opfit.rewrites.neighbors import add_neighbor, complete_norm
 from opfit.rewrites.rewrite import REWRITES
 from opfit.rewrites.search import drafts
 
 SEEDS = 16 if os.environ.get("OPFIT_THOROUGH") else 6
 PAIRS = [(op[5:], rewrite) for op, rewrites in REWRITES.items() for rewrite in rewrites]
+PAIRS += [("MaxPool", add_neighbor), ("Reciprocal", complete_norm)]
 # Two aren't exact, and a Shape is no layer: the tests of opsets have that one.
 LEFT_OUT = {"lower_dilation", "simpler_mode", "slice_of_shape"}
 
@@ -60,17 +61,12 @@ def compared(op, rewrite, seed):
 
 @pytest.mark.parametrize(
     ("op", "rewrite"),
-    [
-        *(pair for pair in PAIRS if pair[1].__name__ not in LEFT_OUT),
-        ("MaxPool", add_neighbor),
-    ],
+    [pair for pair in PAIRS if pair[1].__name__ not in LEFT_OUT],
     ids=lambda given: getattr(given, "__name__", given),
 )
 def test_a_rewrite_is_exact(op, rewrite):
     # Operators that share a rewrite share its seeds, so the suite stays quick.
-    wanted = max(
-        2, SEEDS // sum(other is rewrite for _, other in [*PAIRS, (op, add_neighbor)])
-    )
+    wanted = max(2, SEEDS // sum(other is rewrite for _, other in PAIRS))
     applied = (seed for seed in range(1000) if compared(op, rewrite, seed))
     assert len(list(islice(applied, wanted))) == wanted
 
