@@ -14,7 +14,7 @@ from ..rewrites import Planner
 from ..rewrites.cost import cost_of
 from ..rewrites.cut import unfit_layers
 from ..rewrites.planner import broken_rules
-from ..rewrites.search import Plan
+from ..rewrites.search import Plan, sources_of
 from . import preparing
 from .editing import Editor
 from .opsets import versions_of
@@ -67,20 +67,27 @@ class Mending:
         )
         self.unfit = unfit_layers(self.report)
 
-    def _steps(self) -> dict[Node, Plan]:
-        found = {node: self._plan(node, layer) for node, layer in self.unfit.items()}
-        steps = {node: plan for node, plan in found.items() if plan}
-        stranded = {
-            node for node in steps if self._planner.is_stranded(self.unfit[node])
-        }
+    def _steps(self) -> dict[Node, tuple[Plan, Layer]]:
+        """For each node to replace, its plan and the layer that this mends."""
+        steps: dict[Node, tuple[Plan, Layer]] = {}
+        for node in self.graph.nodes:
+            # A node's rewrite may take in an earlier one that has none of its own.
+            for unfit in (node, *sources_of(node).values()):
+                is_open = unfit in self.unfit and steps.keys().isdisjoint((node, unfit))
+                if is_open and (plan := self._plan(node, unfit)):
+                    steps[node] = plan, self.unfit[unfit]
+        stranded = {n for n in steps if self._planner.is_stranded(steps[n][1])}
         if len(stranded) < len(steps):  # Mending the others may give them a neighbour.
-            return {node: plan for node, plan in steps.items() if node not in stranded}
+            return {node: step for node, step in steps.items() if node not in stranded}
         # A neighbour after the last of a chain draws in all of it.
         earlier = {producer for node in stranded for producer in node.producers}
-        return {node: plan for node, plan in steps.items() if node not in earlier}
+        return {node: step for node, step in steps.items() if node not in earlier}
 
-    def _plan(self, node: Node, layer: Layer) -> Plan | None:
+    def _plan(self, node: Node, unfit: Node) -> Plan | None:
+        layer = self.unfit[unfit]
         plans = self._planner.plans(node, layer) or self._planner.guesses(node)
+        if unfit is not node:
+            plans = [plan for plan in plans if plan.reads(node) <= {*unfit.inputs}]
         if not self._planner.is_stranded(layer):
             plans = sorted(plans, key=lambda plan: plan.cost.total)
         old = sum(cost_of(node)[:2])
@@ -94,14 +101,14 @@ class Mending:
             break
         return None
 
-    def _apply(self, steps: dict[Node, Plan]) -> None:
+    def _apply(self, steps: dict[Node, tuple[Plan, Layer]]) -> None:
         opset = versions_of(self.model).opset
         editor = Editor(self.model, opset, opset)
         at = len(self.changes)
         # From the last, as a plan may take in earlier nodes, which then need none.
-        for node, plan in reversed(steps.items()):
+        for node, (plan, layer) in reversed(steps.items()):
             if editor.is_needed(node):
-                change = Change.of(node, sorted(broken_rules(self.unfit[node])), plan)
+                change = Change.of(node, sorted(broken_rules(layer)), plan)
                 self.changes.insert(at, change)
                 self._made_by |= dict.fromkeys(editor.replace(node, plan), change)
         preparing.tidy(self.model)

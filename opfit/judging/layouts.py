@@ -10,13 +10,15 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 
 from ..dialects import meaning
-from ..graph import Fact, Node
+from ..graph import Fact, Graph, Node, Value
 from .judge import Judge
 
 FACTS = (
     "reads_input",
     "gives_output",
     "beside_product",
+    "after_product",
+    "channels_first",
     "undone_transpose",
     "between_transposes",
     "joined_evenly",
@@ -32,8 +34,9 @@ def describe(judge: Judge) -> Iterator[Fact]:
     graph = judge.graph
     by_value = graph.readers()
     readers = {n: [r for v in n.outputs for r in by_value[v]] for n in graph.nodes}
-    beside = _reached(graph.nodes, lambda node: node.producers)
-    beside |= _reached(reversed(graph.nodes), readers.__getitem__)
+    after = _reached(graph.nodes, lambda node: node.producers)
+    beside = after | _reached(reversed(graph.nodes), readers.__getitem__)
+    images = _images(graph)
     undone = {node for last in graph.nodes for node in _inverse_pair(last)}
     gathered = {node for last in graph.nodes for node in _space_to_depth(last)}
     for node in graph.nodes:
@@ -41,6 +44,8 @@ def describe(judge: Judge) -> Iterator[Fact]:
             "reads_input": any(value in graph.inputs for value in node.inputs),
             "gives_output": any(value in graph.outputs for value in node.outputs),
             "beside_product": node in beside,
+            "after_product": not after.isdisjoint(node.producers),
+            "channels_first": not images.isdisjoint(node.inputs[:1]),
             "undone_transpose": node in undone,
             "between_transposes": [n.op for n in (*node.producers, *readers[node])]
             == ["onnx.Transpose"] * 2,
@@ -66,6 +71,20 @@ def _reached(nodes: Iterable[Node], earlier: Callable[[Node], list[Node]]) -> se
         starts = is_product or node.op == "onnx.LayerNormalization"
         if starts or not _on_images(node) and not found.isdisjoint(earlier(node)):
             found.add(node)
+    return found
+
+
+def _images(graph: Graph) -> set[Value]:
+    """What layers on images read and give, for as long as axes 0 and 1 stay in place."""
+    found = {node.inputs[0] for node in graph.nodes if _on_images(node) and node.inputs}
+    for node in graph.nodes:
+        leading = [(v.shape or ())[:2] for v in node.inputs if v in found]
+        if _on_images(node) or list(node.args.get("perm") or (0, 1))[:2] == [0, 1]:
+            found.update(
+                value
+                for value in node.outputs
+                if _on_images(node) or (value.shape or ())[:2] in leading
+            )
     return found
 
 

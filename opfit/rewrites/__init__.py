@@ -26,6 +26,7 @@ from . import (
     pools,
     products,
     reductions,
+    resizing,
 )
 from .planner import Planner
 from .pytorch import as_onnx
@@ -42,6 +43,7 @@ __all__ = [
     "pools",
     "products",
     "reductions",
+    "resizing",
 ]
 
 _MOST_ADVICE = 3

@@ -1,7 +1,6 @@
-"""Rewrites of operators that repeat, pad, rearrange or resample entries."""
+"""Rewrites of operators that repeat, pad or rearrange entries."""
 
 from math import lcm, prod
-from typing import Any
 
 from ..graph import Value
 from ..wording import shape_text
@@ -10,7 +9,6 @@ from .build import (
     eye,
     filled,
     fixed,
-    matmul,
     op,
     pad,
     reshape,
@@ -262,98 +260,3 @@ def concat_in_four_axes(node: Original) -> Candidates:
     before, after = prod(dims[:axis]), prod(dims[axis + 1 :])
     parts = [reshape(x, [1, before, shape(x)[axis], after]) for x in node["inputs"]]
     yield Candidate("Reshape its inputs to four axes.", reshape(concat(parts, 2), dims))
-
-
-def _resizes(node: Original) -> dict[int, Value]:
-    """For each axis that changes, the matrix that resamples a row along it."""
-    old, new = fixed(node.shape()), fixed(node.dims)
-    axes = node.axes(default=list(range(len(old))))
-    scales = dict(zip(axes, node.numbers("scales") or (), strict=False))
-    matrices = {}
-    for axis, size in enumerate(old):
-        if size != new[axis] or scales.get(axis, 1) != 1:
-            # Resizing the identity gives it, whatever the mode and the rounding.
-            rows, dims = reshape(eye(size, node.dtype), [1, size, 1, size]), [
-                1,
-                size,
-                1,
-                new[axis],
-            ]
-            wanted: dict[str, Any] = (
-                {"scales": [1.0, 1.0, 1.0, scales[axis]]} if scales else {"sizes": dims}
-            )
-            settings = {
-                name: node.setting(name)
-                for name in ("coordinate_transformation_mode", "nearest_mode")
-            }
-            resized = node.on(rows, dims, roi=None, axes=None, **settings, **wanted)
-            matrices[axis] = reshape(resized, [size, new[axis]])
-    return matrices
-
-
-def _is_separable(node: Original) -> bool:
-    crops = node.setting("coordinate_transformation_mode") == "tf_crop_and_resize"
-    stretches = node.setting("keep_aspect_ratio_policy", "stretch") == "stretch"
-    return "float" in node.dtype and stretches and not crops
-
-
-@rewrites("Resize")
-def list_every_axis(node: Original) -> Candidates:
-    if node["axes"] and _is_separable(node):
-        scales = dict(zip(node.axes(), node.numbers("scales") or (), strict=False))
-        every = [scales.get(axis, 1.0) for axis in range(len(node.dims))]
-        wanted = {"scales": every} if scales else {"sizes": fixed(node.dims)}
-        yield Candidate("List every axis.", node.again(axes=None, roi=None, **wanted))
-
-
-@rewrites("Resize")
-def resize_as_products(node: Original) -> Candidates:
-    if not _is_separable(node):
-        return
-    text = "Multiply each resized axis by a constant interpolation matrix."
-    matrices, last = _resizes(node), len(node.dims) - 1
-    direct = swapped = node[0]
-    for axis in sorted(
-        matrices, key=lambda axis: (node.dims[axis] / node.shape()[axis], -axis)
-    ):
-        swapped = swap(matmul(swap(swapped, axis, last), matrices[axis]), axis, last)
-        if axis == last - 1:
-            direct = matmul(swap(matrices[axis], 0, 1), direct)
-        else:
-            direct = swap(matmul(swap(direct, axis, last), matrices[axis]), axis, last)
-    yield Candidate(text, swapped)
-    yield Candidate(text, direct)
-
-
-@rewrites("Resize")
-def nearest_in_stages(node: Original) -> Candidates:
-    """Enlarging by a whole factor repeats each entry, for most ways of rounding."""
-    rounding = node.setting("coordinate_transformation_mode"), node.setting(
-        "nearest_mode"
-    )
-    repeating = [("asymmetric", "floor"), ("half_pixel", "round_prefer_floor")]
-    old, new = fixed(node.shape()), fixed(node.dims)
-    if node.setting("mode", "nearest") != "nearest" or rounding not in repeating:
-        return
-    factors, x = [m / n for n, m in zip(old, new, strict=True)], node[0]
-    if (
-        not all(factor.is_integer() for factor in factors)
-        or node.numbers("scales", factors) != factors
-    ):
-        return
-    while max(factors) > 1:
-        steps = [
-            float(divisors(int(factor))[0]) if factor > 1 else 1.0 for factor in factors
-        ]
-        dims = [int(n * step) for n, step in zip(shape(x), steps, strict=True)]
-        x = node.on(x, dims, scales=steps, sizes=None, roi=None, axes=None)
-        factors = [factor / step for factor, step in zip(factors, steps, strict=True)]
-    yield Candidate("Enlarge it by one small factor at a time.", x)
-
-
-@rewrites("Resize GridSample")
-def simpler_mode(node: Original) -> Candidates:
-    if node.setting("mode", "").endswith("cubic"):
-        text = 'Use mode="bilinear" in place of "bicubic".'
-        result = node.again(mode=node["mode"].replace("cubic", "linear"))
-        yield Candidate(text, result, {"mode": "bilinear"}, exact=False)

@@ -17,6 +17,7 @@ from .build import (
     take,
     times,
 )
+from .convolutions import idle_convolution
 from .reductions import widened
 from .rewrite import MOST_PARTS, Candidate, Candidates, Original, rewrites, spans
 
@@ -114,7 +115,7 @@ def norm_by_groups(node: Original) -> Candidates:
     if node.op == "Reshape":
         norm, flattening = node.source("InstanceNormalization", "Reshape")
         args, x = norm.args, flattening.inputs[0]
-    batch, channels, *plane = fixed(shape(x))
+    batch, channels, _, _ = fixed(shape(x))
     groups = shape(args["input"])[1]
     if (
         shape(args["input"])[0] != batch
@@ -122,9 +123,10 @@ def norm_by_groups(node: Original) -> Candidates:
         or not 1 < groups <= MOST_PARTS
     ):
         return
-    axes, each = list(range(1, len(plane) + 2)), channels // groups
-    parts = (take(x, {1: span}) for span in spans(channels, each))
-    x = concat([_normalized(p, axes, args.get("epsilon", 1e-5)) for p in parts], 1)
+    each = channels // groups
+    # Without the convolutions, a compiler flattens the image before it slices it.
+    parts = (idle_convolution(take(x, {1: span})) for span in spans(channels, each))
+    x = concat([_normalized(p, [1, 2, 3], args.get("epsilon", 1e-5)) for p in parts], 1)
     ones = filled([groups, each], 1, node.dtype)
     scale, bias = (
         reshape(op("Mul", reshape(args[name], [groups, 1]), ones), [channels])
@@ -132,7 +134,7 @@ def norm_by_groups(node: Original) -> Candidates:
     )
     yield Candidate(
         f"Normalise each of its {groups} groups of channels alone, and concatenate them.",
-        reshape(_affine(x, scale, bias, len(plane)), node.dims),
+        reshape(_affine(x, scale, bias, 2), node.dims),
     )
 
 

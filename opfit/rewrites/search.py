@@ -46,20 +46,26 @@ class Plan:
         steps = (f"Then its {node.kind}: {p.text}" for node, p in self.inner.items())
         return " ".join(dict.fromkeys([self.candidate.text, *steps]))
 
+    def reads(self, node: Node) -> set[Value]:
+        """The computed tensors that it needs, in the place of this node."""
+        used = {*self.results, *(value for new in self.nodes for value in new.inputs)}
+        pairs = zip(self.leaves, leaves_of(node), strict=True)
+        return {value for leaf, value in pairs if leaf in used and not leaf.constant}
 
-def _sources(node: Node) -> dict[Value, Node]:
+
+def sources_of(node: Node) -> dict[Value, Node]:
     """The earlier nodes that a rewrite may take in, by their results."""
     producers = {v: v.producer for v in node.inputs if v.producer and not v.constant}
     found = {v: made for v, made in producers.items() if made.op in _SEEN_THROUGH}
     for value, made in producers.items():
         if made.op in _BETWEEN_RESHAPES and node.op == "onnx.Reshape":
-            found |= {value: made, **_sources(made)}
+            found |= {value: made, **sources_of(made)}
     return found
 
 
 def leaves_of(node: Node) -> list[Value]:
     """The tensors that a rewrite of the node may read."""
-    earlier = (v for source in _sources(node).values() for v in source.inputs)
+    earlier = (v for source in sources_of(node).values() for v in source.inputs)
     return list(dict.fromkeys([*node.inputs, *earlier]))
 
 
@@ -73,11 +79,11 @@ def form_of(node: Node) -> Hashable:
     """All that a rewrite can see of a node."""
     leaves = leaves_of(node)
     places = {value: f"leaf {at}" for at, value in enumerate(leaves)}
-    seen = (node, *_sources(node).values())
+    seen = (node, *sources_of(node).values())
     return (
         repr([(n.op, [*n.args], _mapped([*n.args.values()], places)) for n in seen]),
         tuple((v.dtype, v.shape, v.constant, v.range, v.entries) for v in leaves),
-        tuple(places[value] for value in _sources(node)),
+        tuple(places[value] for value in sources_of(node)),
         tuple(value.shape for value in node.outputs),
     )
 
@@ -105,7 +111,9 @@ def drafts(node: Node, rewrite: Rewrite, opset: int) -> Iterator[Plan]:
             old, args={n: _mapped(arg, copies) for n, arg in old.args.items()}
         )
 
-    sources = {copies[value]: detached(made) for value, made in _sources(node).items()}
+    sources = {
+        copies[value]: detached(made) for value, made in sources_of(node).items()
+    }
     # An ill-formed node may lack an argument, which then reads as None.
     with suppress(NotKnown, AttributeError, *MALFORMED):
         for found in rewrite(Original(detached(node), opset, sources)):
