@@ -85,6 +85,10 @@ class Mending:
 
     def _plan(self, node: Node, unfit: Node) -> Plan | None:
         layer = self.unfit[unfit]
+        if unfit.outputs[0].name in self._made_by and not self._planner.is_stranded(
+            layer
+        ):
+            return None  # Its context is at fault, which more rewrites would only hide.
         plans = self._planner.plans(node, layer) or self._planner.guesses(node)
         if unfit is not node:
             plans = [plan for plan in plans if plan.reads(node) <= {*unfit.inputs}]

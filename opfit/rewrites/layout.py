@@ -136,6 +136,30 @@ def write_out_shuffle(node: Original) -> Candidates:
     yield Candidate("Write it out with Reshape and Transpose.", reshape(x, node.dims))
 
 
+@rewrites("DepthToSpace")
+def shuffle_by_masks(node: Original) -> Candidates:
+    """For a size of block that a chip lacks."""
+    block, (_, channels, *plane) = node.setting("blocksize"), node.dims
+    if node.setting("mode") != "CRD" or "float" not in node.dtype:
+        return
+    count = fixed([channels])[0] * block**2
+    dims = with_size(node.dims, 1, count)
+    scales = [1.0, 1.0, float(block), float(block)]
+    rounding = {"coordinate_transformation_mode": "asymmetric", "nearest_mode": "floor"}
+    x = op("Resize", node[0], dims=dims, mode="nearest", scales=scales, **rounding)
+    for axis, size in enumerate(fixed(plane)):
+        # Of each block's rows, and then of its columns, a channel keeps its own.
+        own = reshape(eye(block, node.dtype), with_size([1, 1, 1, block], axis, block))
+        whole = [channels, block, block, size // block, block]
+        mask = op("Expand", own, dims=whole, shape=whole)
+        x = op("Mul", x, reshape(mask, with_size([1, count, 1, 1], 2 + axis, size)))
+    ones = filled([channels, block**2, 1, 1], 1, node.dtype)
+    yield Candidate(
+        "Repeat each pixel, mask all but each channel's own place, and add the channels.",
+        convolve(x, ones, None, Window([1, 1], [1, 1], [1, 1], [(0, 0)] * 2), channels),
+    )
+
+
 @rewrites("SpaceToDepth Transpose Reshape")
 def unshuffle_as_convolution(node: Original) -> Candidates:
     """Also for the Reshape, Transpose and Reshape that exporters write for it."""
@@ -233,6 +257,8 @@ def transpose_in_four_axes(node: Original) -> Candidates:
                 text, x = "Reshape it, as no entry moves.", node[0]
             x = transpose(x, perm) if len(sizes) > 1 else x
             yield Candidate(text, reshape(x, node.dims))
+    if list(node["perm"] or ()) == _BLOCKS_FIRST and "float" in node.dtype:
+        return  # A compiler knows this order, and would join the steps again.
     x, now = node[0], sorted(order)
     for at, axis in enumerate(order):
         if (found := now.index(axis)) > at:
