@@ -303,24 +303,23 @@ THIRD_SET = {
     "crossvit": from_timm("crossvit_9_240", 240),
     "efficientformer": from_timm("efficientformer_l1", depths=(1, 1, 1, 2)),
     "fastvit": from_timm("fastvit_t8", 256, layers=ONE_EACH),
-    "gcvit": from_timm("gcvit_xxtiny", depths=TWO_EACH),
+    "gcvit": from_timm("gcvit_xxtiny"),
     "hrnet": from_timm("hrnet_w18_small", 128),
     "mobileone": from_timm("mobileone_s1", 160),
     "pit": from_timm("pit_ti_224", depth=(1, 1, 1)),
     "repghostnet": from_timm("repghostnet_050"),
     "twins": from_timm("twins_svt_small", depths=TWO_EACH),
-    "caformer": from_timm("caformer_s18", depths=ONE_EACH),
+    "caformer": from_timm("caformer_s18"),
     "mambaout": from_timm("mambaout_femto", depths=ONE_EACH),
-    "halonet": from_timm("halonet26t", 256),
     "hgnet_v2": from_timm("hgnetv2_b0"),
     "fasternet": from_timm("fasternet_t0"),
     "cspdarknet": from_timm("cs3darknet_focus_s", 256),
     "seresnext": from_timm("seresnext50_32x4d", layers=ONE_EACH),
     "skresnext": from_timm("skresnext50_32x4d", layers=ONE_EACH),
     "resnest_wide": from_timm("resnest50d_4s2x40d", layers=ONE_EACH),
-    "bit": from_timm("resnetv2_50x1_bit", layers=ONE_EACH),
+    "resnet_v2_gn": from_timm("resnetv2_50d_gn", 160),
     "efficientnet_v2": from_timm("tf_efficientnetv2_b0", 192),
-    "mvit_v2": from_timm("mvitv2_tiny", depths=ONE_EACH),
+    "mvit_v2": from_timm("mvitv2_tiny"),
     "alexnet": from_torchvision("alexnet"),
     "inception_v3": from_timm("inception_v3", 171),
     "convnext_tiny": Network(
@@ -331,9 +330,6 @@ THIRD_SET = {
             ]
         ),
         image(224),
-    ),
-    "vit_b32": Network(
-        lambda: tv.VisionTransformer(224, 32, 2, 4, 128, 256), image(224)
     ),
     "deeplabv3_resnet": segmenter("deeplabv3_resnet50", 97),
     "distilbert": from_transformers(
@@ -371,9 +367,6 @@ THIRD_SET = {
         embed_dim=48,
         depths=[2],
         num_heads=[3],
-    ),
-    "mobilevit_deeplab": from_transformers(
-        "MobileViTV2ForSemanticSegmentation", image(256), width_multiplier=0.5
     ),
     "upernet": from_transformers(
         "UperNetForSemanticSegmentation",

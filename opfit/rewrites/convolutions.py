@@ -65,6 +65,12 @@ def idle_convolution(x: Value, margin: int = 0) -> Value:
     return convolve(x, weight, None, new, channels)
 
 
+def kept_apart(part: Value) -> Value:
+    """A compiler would join the parts of an image that are only transposed."""
+    is_image = len(shape(part)) == 4 and "float" in part.dtype
+    return idle_convolution(part, margin=1) if is_image else part
+
+
 @rewrites("Conv")
 def unshuffle(node: Original) -> Candidates:
     """For a large stride: each block of pixels becomes channels."""

@@ -18,14 +18,16 @@ from .build import (
     transpose,
     with_size,
 )
-from .convolutions import convolve, idle_convolution
+from .convolutions import convolve, idle_convolution, kept_apart
 from .rewrite import (
     MOST_PARTS,
     Candidate,
     Candidates,
     Original,
+    cuts,
     divisors,
     rewrites,
+    spans,
     split,
 )
 from .windows import Window
@@ -217,6 +219,37 @@ def reshape_in_steps(node: Original) -> Candidates:
         )
 
 
+@rewrites("Reshape")
+def cut_rows(node: Original) -> Candidates:
+    """As in a detector's head, where each pixel's row holds the boxes of several anchors."""
+    old, width = fixed(node.shape()), fixed(node.dims)[-1]
+    count, rest = divmod(prod(old[3:]), width)
+    if (
+        len(old) < 4
+        or rest
+        or not 1 < count <= MOST_PARTS // 4
+        or "float" not in node.dtype
+    ):
+        return
+    x, dims = reshape(node[0], [*old[:3], count * width]), [
+        old[0] * old[1],
+        old[2],
+        1,
+        width,
+    ]
+    parts = (reshape(take(x, {3: span}), dims) for span in spans(count * width, width))
+    x = concat([idle_convolution(part, margin=1) for part in parts], 2)
+    for pieces in ([slice(None)], *cuts(dims[0])):
+        parts = (take(x, {0: span}) for span in pieces)
+        planes = (reshape(p, [1, 1, prod(shape(p)[:3]), width]) for p in parts)
+        joined = concat([idle_convolution(plane, margin=1) for plane in planes], 2)
+        yield Candidate(
+            f"Cut each row in {count}, and stack the pieces, with a convolution that"
+            " changes nothing after each step, so that no compiler merges them.",
+            reshape(joined, node.dims),
+        )
+
+
 @rewrites("Shape")
 def slice_of_shape(node: Original) -> Candidates:
     whole = node.again([len(node.shape())], start=None, end=None)
@@ -224,6 +257,11 @@ def slice_of_shape(node: Original) -> Candidates:
         "Take a Slice of the whole shape.",
         take(whole, {0: slice(node["start"], node["end"])}),
     )
+
+
+def _unshuffles(node: Original) -> bool:
+    """A compiler knows this Transpose, and would join its steps or parts again."""
+    return list(node["perm"] or ()) == _BLOCKS_FIRST and "float" in node.dtype
 
 
 def _merged(node: Original) -> tuple[list[int], list[int]]:
@@ -243,6 +281,8 @@ def _merged(node: Original) -> tuple[list[int], list[int]]:
 @rewrites("Transpose")
 def transpose_in_four_axes(node: Original) -> Candidates:
     """Each step swaps two neighbouring blocks of axes."""
+    if _unshuffles(node) or len(node.dims) == 4:
+        return
     sizes, order = _merged(node)
     if len(sizes) <= 4:
         for at in range(len(sizes) + 1) if len(sizes) < 4 else [0]:
@@ -257,8 +297,6 @@ def transpose_in_four_axes(node: Original) -> Candidates:
                 text, x = "Reshape it, as no entry moves.", node[0]
             x = transpose(x, perm) if len(sizes) > 1 else x
             yield Candidate(text, reshape(x, node.dims))
-    if list(node["perm"] or ()) == _BLOCKS_FIRST and "float" in node.dtype:
-        return  # A compiler knows this order, and would join the steps again.
     x, now = node[0], sorted(order)
     for at, axis in enumerate(order):
         if (found := now.index(axis)) > at:
@@ -277,7 +315,8 @@ def split_transpose(node: Original) -> Candidates:
     dims = fixed(node.dims)
     perm = node.setting("perm") or range(len(dims))[::-1]
     axis = dims.index(max(dims))
-    yield from split(node, "entries", {"data": perm[axis]}, axis)
+    if not _unshuffles(node):
+        yield from split(node, "entries", {"data": perm[axis]}, axis, fence=kept_apart)
 
 
 @rewrites("Concat")

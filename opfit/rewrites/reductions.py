@@ -20,6 +20,7 @@ from .build import (
     times,
     transpose,
 )
+from .convolutions import kept_apart
 from .rewrite import (
     Candidate,
     Candidates,
@@ -58,6 +59,13 @@ def _gathered(x: Value, axes: list[int]) -> tuple[Value, list[int]]:
         x, axes = transpose(x, others + axes), [len(others), len(shape(x)) - 1]
     dims, start, stop = shape(x), axes[0], axes[-1] + 1
     return x, [times(*dims[:start]), prod(fixed(dims[start:stop])), times(*dims[stop:])]
+
+
+@rewrites(_PLAIN)
+def sort_axes(node: Original) -> Candidates:
+    """A compiler may know a pool only by the axes [2, 3]."""
+    if node.axes() != (axes := sorted(node.axes())):
+        yield Candidate(f"List its axes in order, as {axes}.", node.again(axes=axes))
 
 
 @rewrites(_ALL)
@@ -254,7 +262,10 @@ def softmax_over_channels(node: Original) -> Candidates:
 def split_softmax(node: Original) -> Candidates:
     others = [a for a in range(len(node.dims)) if a not in _softmax_axes(node)]
     for axis in sorted(others, key=lambda a: -fixed(node.dims)[a]):
-        yield from split(node, "rows", {"input": axis}, axis)
+        if _softmax_axes(node) == [len(node.dims) - 1]:
+            yield from split(node, "rows", {"input": axis}, axis)
+        else:  # A compiler transposes each part.
+            yield from split(node, "rows", {"input": axis}, axis, fence=kept_apart)
 
 
 @rewrites("CumSum")

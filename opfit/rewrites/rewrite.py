@@ -107,11 +107,13 @@ def split(
     axes: Mapping[str, int],
     joined_along: int | None = None,
     bias: str = "",
+    fence: Callable[[Value], Value] = lambda part: part,
 ) -> Candidates:
     """Cuts these arguments along these axes, and concatenates or adds the results.
 
     The first argument gives the size; one that is absent or broadcast is left whole.
     Where the results are added, only the first part keeps the argument `bias`.
+    Each part, and each result that is concatenated, passes through `fence`.
     """
     sizes = {
         name: node.shape(name)[axis]
@@ -123,10 +125,12 @@ def split(
         parts, results = [span.stop - span.start for span in pieces], []
         for span, length in zip(pieces, parts, strict=True):
             cut = (name for name in sizes if sizes[name] == size)
-            args: dict[str, Any] = {n: take(node[n], {axes[n]: span}) for n in cut}
+            args: dict[str, Any] = {
+                n: fence(take(node[n], {axes[n]: span})) for n in cut
+            }
             if joined_along is not None:
                 dims = with_size(node.dims, joined_along, length)
-                results.append(node.again(dims, **args))
+                results.append(fence(node.again(dims, **args)))
             else:
                 results.append(node.again(**args | ({bias: None} if results else {})))
         if joined_along is not None:

@@ -51,6 +51,33 @@ def test_a_detectors_heads_fit_if_their_levels_divide(sizes, on_cpu):
     assert list(refused(heads))[:2] == on_cpu
 
 
+def test_heads_that_dont_fill_the_lanes_need_a_plane_that_does():
+    body = "h = Reshape(x, heads)\ny = MatMul(h, k)"
+    for side, on_cpu in (14, ["h"]), (16, []):
+        inputs = f"float[1,16,{side},{side}] x, float[1,2,{side**2},8] k"
+        assert list(refused(model(inputs, body, heads=[1, 2, 8, -1]))) == on_cpu
+
+
+def test_two_linear_heads_that_are_added_stop_the_compiler():
+    body = "x = Relu(i)\na = MatMul(x, v)\nb = MatMul(x, w)\ns = Add(a, b)"
+    parts = "float[1,32] i", "float[32,32] v, float[32,32] w"
+    (finding,) = refused(model(parts[0], body, parts[1]))["s"].findings
+    assert (finding.rule, finding.effect) == ("rk3588.Add.twin_heads", "error")
+    assert not refused(model(parts[0], body + "\ny = Mul(s, x)", parts[1]))
+
+
+@pytest.mark.parametrize(
+    ("side", "effects"), [(90, []), (100, ["cpu"]), (128, []), (160, ["error"])]
+)
+def test_an_instance_norms_limit_hangs_on_its_rows(side, effects):
+    norm = model(
+        f"float[1,16,{side},{side}] x",
+        "y = InstanceNormalization(x, s, s)",
+        "float[16] s",
+    )
+    assert [f.effect for y in refused(norm).values() for f in y.findings] == effects
+
+
 def test_an_overflow_is_an_error():
     conv = model(
         "float[1,8,64,64] x", "y = Conv<strides=[9,9]>(x, w)", "float[8,8,3,3] w"

@@ -30,6 +30,18 @@ CONSTANTS = {
     "border": [0, 0, 1, 1, 0, 0, 1, 1],
     "plane": [2, 3],
     "channels": [1],
+    **{
+        name: np.linspace(-1, 1, count * 16).reshape(count, 16, 1, 1)
+        for name, count in (("narrow", 8), ("wide", 32), ("triple", 96))
+    },
+    "halves": [1, 2, -1],
+    "wide_image": [1, 32, 14, 14],
+    "triple_heads": [1, 2, 48, 196],
+    "thirds": [16, 16, 16],
+    "pair": np.ones(2),
+    "two_images": [2, 16, 14, 14],
+    "windows": [1, 16, 2, 8, 2, 8],
+    "batch": [4, 16, 8, 8],
     "ends": [99, 99],
     "steps": [2, 2],
     **{f"at{h}{w}": [h, w] for h in (0, 1) for w in (0, 1)},
@@ -86,6 +98,29 @@ GRAPHS = {
     "a plane of 196 into heads": ("y = Reshape(x, heads)", "y"),
     "a plane of 196 into a row": ("y = Reshape(x, row)", ""),
     "the same rows": ("y = Reshape(x, tall)", ""),
+    "groups of 16 channels": (
+        f"c = Conv(x, wide) a = Reshape(c, halves) n = {NORM}(a, pair, pair)"
+        " b = Reshape(n, wide_image) y = Relu(b)",
+        "",
+    ),
+    "heads of 16 channels": (
+        "c = Conv(x, triple) h = Reshape(c, triple_heads)"
+        " q, k, v = Split<axis=2>(h, thirds) r = Transpose<perm=[0,1,3,2]>(q)"
+        " s = MatMul(r, k) m = Mul(s, half) p = Softmax<axis=-1>(m)"
+        " t = Transpose<perm=[0,1,3,2]>(p) o = MatMul(v, t) y = Reshape(o, wide_image)",
+        "",
+    ),
+    "a repeated batch": ("r = Relu(x) y = Expand(r, two_images)", "y"),
+    "a global pool": ("c = Conv(x, narrow) y = ReduceMean<axes=[2,3]>(c)", ""),
+    "a global pool, axes reversed": (
+        "c = Conv(x, narrow) y = ReduceMean<axes=[-1,-2]>(c)",
+        "y",
+    ),
+    "windows between convolutions": (
+        "c = Conv<pads=[2,2,2,2]>(x, w) a = Reshape(c, windows)"
+        " t = Transpose<perm=[0,2,4,1,3,5]>(a) b = Reshape(t, batch) y = Conv(b, w)",
+        "t",
+    ),
 }
 
 
