@@ -67,7 +67,10 @@ def release() -> None:
         printed = b"".join(subprocess.check_output(c, env=env) for c in commands)
         sets = {
             COMMIT: by_operator(map(json.loads, printed.splitlines())),
-            "today's search": edge_vectors(targets, Workers()),
+            "today's search": {
+                names: edges.vectors
+                for names, edges in edge_vectors(targets, Workers()).items()
+            },
         }
         noticed: Counter[str] = Counter()
         for mutant in islice(mutants(spec), MUTANTS):

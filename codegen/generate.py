@@ -115,7 +115,7 @@ def _emit(
         raise OpfitError(unknown_name("target", target, targets))
     from .emit.context import Context
 
-    context = Context(tuple(targets.values()), **options)
+    context = Context(tuple(targets.values()), warn=warn, **options)
     files: dict[str, str] = {}
     for part in parts:
         given = context

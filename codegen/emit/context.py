@@ -1,6 +1,6 @@
 """What every back end is given: the targets, templates, a cache and a progress bar."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -50,3 +50,5 @@ class Context(Workers):
     """False where the output is only to be run, so that its layout doesn't matter."""
     earlier: Path | None = None
     """An output folder whose vectors may be kept, if they are still the right ones."""
+    warn: Callable[[str], None] | None = None
+    """Told what the user should know, though it stops nothing."""

@@ -9,12 +9,12 @@ so every machine finds the same calls.
 It has two users. `inquiry` answers the questions of lint and diff. `search` takes a
 program and gives its edge vectors: for `require kernel: KH in 1..31`, `aims` asks for
 calls on which moving the 31 by one changes the rule's answer, and those have a KH of 31
-and of 32. Last, `prover` adds a call for each of the `mutants` that none so far exposes.
+and of 32. An edge that is neither found nor shown not to exist is reported as unfound.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from .. import ir
 from ..base.diagnostics import fault
@@ -29,22 +29,28 @@ MAX_RULES = 300
 MAX_COMPARISONS = 2_500
 
 
+class Edges(NamedTuple):
+    vectors: list[Call]
+    """Each has `id`, `expect`, `breaks`, `expect_outputs` and `why`. The first is a
+    plain call, which is supported if any is."""
+    unfound: list[str]
+    """The edges that the effort ran out on, such as `kernel (KH)`."""
+
+
 def edge_vectors(
     targets: Sequence[ir.Target], workers: Workers
-) -> dict[tuple[str, str], list[Call]]:
-    """By the names of target and program. A list starts with a plain call.
-
-    That call is supported if any is. Each has `id`, `expect`, `breaks`, `expect_outputs`
-    and `why`.
-    """
+) -> dict[tuple[str, str], Edges]:
+    """By the names of target and program."""
     programs = [(t, program) for t in targets for program in t.programs]
     for _, program in programs:
         _check_size(program)
     work = [(anonymous(program), _precision(t)) for t, program in programs]
     found = workers.map("Finding edge cases", find_vectors, work)
     return {
-        (program.target, program.name): [_named(program, vector) for vector in vectors]
-        for (_, program), vectors in zip(programs, found, strict=True)
+        (program.target, program.name): Edges(
+            [_named(program, vector) for vector in edges["vectors"]], edges["unfound"]
+        )
+        for (_, program), edges in zip(programs, found, strict=True)
     }
 
 

@@ -1,11 +1,14 @@
 """What the edge vectors of a program should show, as conditions on a call.
 
 A call is at the edge of a bound if moving that bound by one changes what the rule says
-of it. The same idea gives each member of a set, and each cell of a table.
+of it. The same idea gives each member of a set, and each cell of a table. A slip
+inside a formula can hide at an edge, as `+ pad` does where the pad is 0, so there is also
+an aim for each operand.
 """
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import NamedTuple
 
 from .. import ir
@@ -13,8 +16,10 @@ from ..ir.uncertainty import Uncertainty
 from ..runtime.logic import show
 from . import subexpressions
 from .repair import REAL_STEP
-from .subexpressions import Definitions, shifted, truth, whole
+from .subexpressions import Definitions, Subexpression, shifted, truth, whole
 
+_MOST_SLIPS = 100
+"""For one clause, since the limits on an operator's size don't count its arithmetic."""
 _DISTANCES = (1, 16, 2**16)
 """How far from a bound to look, in turn: a product may have no value next to it."""
 
@@ -34,11 +39,12 @@ class Aim:
     """What to say of the call, where there is no clause to quote."""
     at_bound: bool = False
     shared: Hashable = None
-    """Of the aims with one such key, meeting one is enough."""
+    """Of the aims with one such key, meeting one is enough: they are about one comparison,
+    which several rules read through a name or a `when`."""
     breaks: bool = False
     """Only a call that breaks the rule can meet it."""
-    edits: tuple[tuple[ir.Expr, ir.Expr], ...] = ()
-    """For each goal, a condition and the wrong version that the goal tells it from."""
+    optional: bool = False
+    """It gets only the cheapest tries, and missing it is not reported."""
 
 
 class _Change(NamedTuple):
@@ -65,13 +71,13 @@ def aims_of(program: ir.Program) -> Iterator[Aim]:
         if isinstance(statement, ir.Check)
     ]
     checks.sort(key=lambda entry: entry[0].kind == "valid")
+    seen: set[ir.Expr] = set()
     for rule, check, conditions in checks:
         held = holds([clause.condition for clause in check.clauses], [*conditions])
         failed = truth("not", held)
-        yield from _edges(rule, check, conditions, definitions)
+        yield from _edges(rule, check, conditions, definitions, seen)
         if rule.kind != "silent":
-            deleted = truth("and", *(c.condition for c in check.clauses)), ir.TRUE
-            yield Aim(((failed,),), rule.name, breaks=True, edits=(deleted,))
+            yield Aim(((failed,),), rule.name, breaks=True)
         if rule.kind != "valid" and uncertainty(held):
             settled = truth("or", truth("surely", held), truth("surely", failed))
             yield Aim(((truth("not", settled),),), rule.name)
@@ -86,6 +92,7 @@ def _edges(
     check: ir.Check,
     conditions: tuple[ir.Expr, ...],
     definitions: Definitions,
+    seen: set[ir.Expr],
 ) -> Iterator[Aim]:
     parts = [*(clause.condition for clause in check.clauses), *conditions]
     split = len(check.clauses)
@@ -95,31 +102,51 @@ def _edges(
         held = holds(changed[:split], changed[split:])
         return truth("surely", held) if rule.kind == "silent" else held
 
-    before = outcome(0, parts[0])
-    for position, part in enumerate(parts):
-        ladders = (
-            (place, ladder)
-            for place in subexpressions.atoms(whole(part), definitions)
-            for ladder in _changes(place.node, definitions, rule.kind == "valid")
+    def goal(position: int, place: Subexpression, new: ir.Expr, where: ir.Expr) -> Goal:
+        return (
+            place.situate(where),
+            *conditions[: None if position < split else position - split],
+            truth("ne", before, outcome(position, place.rebuild(new))),
         )
-        for number, (place, ladder) in enumerate(ladders):
-            wrong = [place.rebuild(change.stand_in) for change in ladder]
-            goals = tuple(
-                (
-                    place.situate(change.witness),
-                    *conditions[: None if position < split else position - split],
-                    truth("ne", before, outcome(position, new)),
+
+    before, brief = outcome(0, parts[0]), rule.kind == "valid"
+    plain = [Aim((), rule.name, clause) for clause in check.clauses]
+    plain += [Aim((), rule.name, text=" and ".join(rule.conditions))] * len(conditions)
+    for position, part in enumerate(parts):
+        # A part such as `bias is none` has no atoms, and counts as one.
+        places = list(subexpressions.atoms(whole(part), definitions))
+        if not (places or brief or isinstance(part, ir.Const)):
+            places = [whole(part)]
+        for place in places:
+            for number, ladder in enumerate(_changes(place.node, definitions, brief)):
+                widens = position < split and place.sign * ladder[0].sign > 0
+                yield replace(
+                    plain[position],
+                    goals=tuple(goal(position, place, *step[:2]) for step in ladder),
+                    at_bound=len(ladder) > 1,
+                    shared=(id(place.node), number, brief),
+                    breaks=widens and rule.kind != "silent",
                 )
-                for change, new in zip(ladder, wrong, strict=True)
-            )
-            edits = tuple((part, new) for new in wrong)
-            aim = Aim(goals, rule.name, at_bound=len(goals) > 1, edits=edits)
-            if position < split:
-                breaks = place.sign * ladder[0].sign > 0 and rule.kind != "silent"
-                yield replace(aim, clause=check.clauses[position], breaks=breaks)
-            else:
-                key = id(part), number, rule.kind == "valid"
-                yield replace(aim, text=" and ".join(rule.conditions), shared=key)
+    for position, part in enumerate(() if brief else parts):
+        operations = subexpressions.operations(whole(part), definitions, seen)
+        slips = ((place, slip) for place in operations for slip in _slips(place.node))
+        for place, slip in islice(slips, _MOST_SLIPS):
+            shows = goal(position, place, slip, truth("ne", place.node, slip))
+            yield replace(plain[position], goals=(shows,), optional=True)
+
+
+def _slips(operation: ir.Expr) -> Iterator[ir.Expr]:
+    """The operation with a constant moved by one, or with another operand left out."""
+    operands = ir.children(operation)
+    for position, operand in enumerate(operands):
+        if not isinstance(operand, ir.Const):
+            if len(operands) == 2 and not isinstance(
+                other := operands[1 - position], ir.Const
+            ):
+                yield other
+        elif operand.value is not None:
+            for step in (1, -1) if operand.value > 1 else (1,):
+                yield whole(operation).child(position).rebuild(shifted(operand, step))
 
 
 def _changes(

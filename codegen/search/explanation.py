@@ -1,4 +1,4 @@
-"""Says in a line what a vector shows."""
+"""Says in a line what a vector shows, or would have shown."""
 
 from .. import ir
 from ..runtime.logic import show
@@ -9,7 +9,17 @@ _LONGEST = 160
 
 
 def explain(aim: Aim, rule: ir.Rule | None, trial: Trial, nearest: bool) -> str:
-    text = aim.text if rule is None else _of_rule(aim, rule, trial, nearest)
+    return _short(aim.text if rule is None else _of_rule(aim, rule, trial, nearest))
+
+
+def edge_name(aim: Aim) -> str:
+    detail = aim.clause.subject if aim.clause else aim.text and "its condition"
+    if not aim.rule:
+        return _short(aim.text)
+    return _short(f"{aim.rule} ({detail})" if detail else aim.rule)
+
+
+def _short(text: str) -> str:
     return text if len(text) <= _LONGEST else f"{text[:_LONGEST - 3]}..."
 
 

@@ -93,9 +93,10 @@ class Graph:
                     result = truth
                     break
         elif op == "if":
-            result = self.value(
-                state, children[1 if self.value(state, children[0]) else 2]
-            )
+            if (truth := state[children[0]]) is None:
+                truth = self.value(state, children[0])
+            if (result := state[taken := children[1 if truth else 2]]) is None:
+                result = self.value(state, taken)
         elif len(children) == 2:
             if (left := state[children[0]]) is None:
                 left = self.value(state, children[0])

@@ -14,7 +14,6 @@ from ..solver import EFFORT, Answer, Assignment, structure_of
 from ..solver.slots import ABSENT
 from .finder import Finder
 from .lengths import unbounded, wanted_lengths
-from .space import CallSpace
 from .subexpressions import definitions_of
 from .trial import Problem, Query, Trial
 
@@ -139,7 +138,7 @@ class Inquiry:
         if not any(wanted[name] for name in within.core):
             return within
         program, loose = unbounded(self.program, conditions)
-        space = CallSpace(Problem(program, every_call=True), {})
+        space = Finder(Problem(program, every_call=True)).space({})
         if (proof := space.decide(loose, _QUICK)).status == "unsat":
             return proof
         short = self.nearest({n: c for n, c in conditions.items() if not wanted[n]})

@@ -61,7 +61,8 @@ def padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:
     holders = [name for name in lists if any(isinstance(e, dict) for e in args[name])]
     shaped = [[], deepest + holders, *([name] for name in ranks), [*ranks, *holders]]
     seen = [args]
-    for size in (length, length - 1, length + 1, length - 2):
+    sizes = length, length + 1, length - 1, length - 2
+    for size in sizes[: 2 if length > MAX_RANK else None]:
         for listed in [[], *([name] for name in lists), lists]:
             for tensors in shaped if size <= MAX_RANK else [[]]:
                 longer = {
@@ -71,8 +72,6 @@ def padded(args: dict[str, Any], length: int) -> Iterator[dict[str, Any]]:
                 if longer not in seen:
                     seen.append(longer)
                     yield longer
-        if length > MAX_RANK:
-            return
 
 
 def _pad(value: Any, shapes: int, lists: int) -> Any:

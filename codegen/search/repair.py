@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 
 REAL_STEP = 0.125
 """How far past a real bound to go. A power of two, so that doubles hold it exactly."""
-_STEPS = 14
+_STEPS = 10
 """A run that needs more changes has usually lost its way, and a new one does better."""
 _TRIED_DIVISORS = 1100
 """Enough to factor any bound up to a little over 2**20 in full."""
@@ -30,6 +30,8 @@ _OTHER_BRANCH_WHEN_STUCK = 0.5
 _LOWER_MULTIPLE = 0.3
 _NEXT_DIVISOR_DOWN = 0.4
 _ANY_DIVISOR = 0.3
+_NO_SECOND_CHANGE = 0.7
+"""The share of runs that change each variable at most once, and so can't undo a step."""
 _EARLY = 3
 """A chance to this power favours the first entries of a list."""
 _VISIT_COST = 3
@@ -53,8 +55,6 @@ class Repair:
         self._free = 0
         self._visited: set[int] = set()
         self._options: dict[int, list[int]] = {}
-        self.obstacles: set[int] = set()
-        """The conditions that it has met false."""
 
     def run(
         self, state: State, conditions: list[int], domains: Sequence[Domain]
@@ -63,19 +63,20 @@ class Repair:
         self._state, self._domains = state, domains
         self._value = partial(self._graph.value, state)
         self._options.clear()
-        last, made = 0, set()
+        last, changed, made = 0, 0, set()
+        keeps = self._chance() < _NO_SECOND_CHANGE
         for _ in range(_STEPS):
             false = self._graph.first_false(state, conditions)
             if false is None:
                 return True
-            self.obstacles.add(false)
-            self._free, self._visited = ~last, set()
+            self._free, self._visited = ~(changed if keeps else last), set()
             move = self._flip(false)
             if move is None or move in made:  # It is stuck, or going round in circles.
                 return False
             made.add(move)
             self._graph.assign(state, *move)
             last = 1 << move[0]
+            changed |= last
         return self._graph.first_false(state, conditions) is None
 
     def _enter(self, node: int) -> bool:

@@ -10,15 +10,11 @@ from typing import Any
 from .. import ir
 from ..solver.slots import ABSENT
 from .aims import Aim, Goal, aims_of
-from .explanation import explain
+from .explanation import edge_name, explain
 from .finder import Finder
-from .mutants import Mutant, mutants
-from .prover import Prover
 from .subexpressions import balanced
 from .trial import Need, Problem, Query, Trial
 
-_LOOK_BACK = 8
-"""How far before the call that exposed a mutant to start on the next."""
 _RECENT = 48
 """How many of a rule's calls are tried on its next aim."""
 
@@ -35,8 +31,8 @@ class Search:
         self._by_rule: dict[str, deque[Trial]] = defaultdict(deque)
         self._vectors: dict[str, tuple[str, str, Trial]] = {}
         self._met: set[Hashable] = set()
-        self._refuted: set[Hashable] = set()
-        """The mutants that no call exposes, as the solver has shown on the way."""
+        self._given_up: dict[Hashable, Aim] = {}
+        """The aims whose edge was neither found nor shown not to exist."""
 
     def run(self) -> list[tuple[str, str, Trial]]:
         """Each call, after the rule that it is aimed at and the reason for it."""
@@ -46,37 +42,26 @@ class Search:
             if rule and self._rules[rule].via:
                 aims = self._reachable(aims)
             for aim in aims:
+                if aim.shared in self._given_up:
+                    aim = replace(aim, optional=True)
                 if aim.shared not in self._met and self._pursue(aim) and aim.shared:
                     self._met.add(aim.shared)
-        self._complete()
         return list(self._vectors.values())
 
-    def _complete(self) -> None:
-        """Adds the solver's call for each wrong spec that no call so far would expose."""
-        prover = Prover(self._problem)
-        kept = deque(trial for _, _, trial in self._vectors.values())
-        for mutant in mutants(self._program):
-            rule = mutant.rules[0]
-            key = mutant.rules, mutant.kind == "alone", mutant.old, mutant.new
-            if (
-                _exposes(self._by_rule[rule], mutant)
-                or key in self._refuted
-                or _exposes(kept, mutant)
-            ):
-                continue
-            if trial := prover.witness(mutant):
-                why = f"tells {rule} from a wrong version of it ({mutant.text})"
-                self._vectors.setdefault(json.dumps(trial.call), (rule, why, trial))
-                kept.append(trial)
+    def unfound(self) -> list[str]:
+        """After a run: the edges that the effort ran out on."""
+        aims = (aim for key, aim in self._given_up.items() if key not in self._met)
+        return list(dict.fromkeys(map(edge_name, aims)))
 
     def _reachable(self, aims: list[Aim]) -> list[Aim]:
         """A rule of an applied operator is often implied, so that is asked just once."""
         for aim in filter(_is_general, aims):
             if not self._find(aim, aim.goals[0], self._demand(aim, alone=False)):
-                for other in aims:
-                    if other.breaks:
-                        self._note_refuted(other, (True, False))
-                return [other for other in aims if not other.breaks]
+                return [
+                    other if other.clause else replace(other, optional=True)
+                    for other in aims
+                    if not other.breaks
+                ]
         return aims
 
     def _start(self) -> None:
@@ -124,41 +109,42 @@ class Search:
         return [small]
 
     def _pursue(self, aim: Aim) -> bool:
-        """Prefers a call at the edge that breaks nothing else; else one of each."""
-        if _is_general(aim) and any(
-            t.meets(aim.goals[0]) for t in self._by_rule[aim.rule]
-        ):
-            return True
+        """Prefers a call at the edge that breaks nothing else; else one of each.
+
+        Returns whether a vector now shows the edge.
+        """
         nearest, loosest = aim.goals[0], aim.goals[-1]
+        # Being undecided shows only in a call that breaks nothing.
+        shows = bool(aim.rule) and self._rules[aim.rule].kind != "silent"
+        if _is_general(aim) or aim.optional and shows:
+            if any(trial.meets(nearest) for trial in self._recent(aim)):
+                return True
         alone, accompanied = self._demand(aim, True), self._demand(aim, False)
-        if trial := self._find(aim, nearest, alone):
+        query = alone._replace(goal=nearest)
+        if trial := self._known(aim, query) or self._finder.glance(query, self._bases):
             self._keep(aim, trial, 0)
             return True
-        fallback = self._find(aim, loosest, accompanied)
-        if fallback is None:
-            self._note_refuted(aim, (True, False))
+        # Failing costs the most, so it goes from the easiest demand to the hardest.
+        fallback = not aim.optional and self._find(aim, loosest, accompanied)
+        if not fallback:
             return False
-        clean = nearest is not loosest and self._find(aim, loosest, alone)
-        if not clean and nearest is not loosest:
-            self._note_refuted(aim, (True,))
-        if clean:
-            self._keep(aim, *self._closest(aim, alone, clean))
-        if nearest is not loosest and (edge := self._find(aim, nearest, accompanied)):
-            self._keep(aim, edge, 0)
-        elif not clean:
-            self._keep(aim, *self._closest(aim, accompanied, fallback))
-        return False
+        if clean := self._find(aim, loosest, alone, fallback, not shows):
+            clean, distance = self._closest(aim, alone, clean, not shows)
+            self._keep(aim, clean, distance)
+            if not distance:
+                return True
+            if edge := self._find(aim, nearest, accompanied, fallback):
+                self._keep(aim, edge, 0)
+            return shows and edge is not None
+        edge, distance = self._closest(aim, accompanied, fallback, True)
+        self._keep(aim, edge, distance)
+        return shows and not distance
 
-    def _note_refuted(self, aim: Aim, alone: tuple[bool, ...]) -> None:
-        """For after a search for the aim's loosest goal, if that ended in a proof."""
-        if self._finder.was_refuted:
-            self._refuted.update(((aim.rule,), a, *e) for a in alone for e in aim.edits)
-
-    def _closest(self, aim: Aim, demand: Query, found: Trial) -> tuple[Trial, int]:
+    def _closest(
+        self, aim: Aim, demand: Query, found: Trial, essential: bool
+    ) -> tuple[Trial, int]:
         for distance, goal in enumerate(aim.goals[:-1]):
-            if found.meets(goal):
-                return found, distance
-            if distance and (trial := self._find(aim, goal, demand)):
+            if trial := self._find(aim, goal, demand, found, essential):
                 return trial, distance
         return found, len(aim.goals) - 1
 
@@ -177,17 +163,36 @@ class Search:
             needs += [Need("unmixed", name) for name in others if name not in valid]
         return Query((), needs, quiet)
 
-    def _find(self, aim: Aim, goal: Goal, demand: Query) -> Trial | None:
-        known = list(islice(reversed(self._by_rule[aim.rule]), _RECENT))
+    def _recent(self, aim: Aim) -> list[Trial]:
         if not aim.rule:
-            known = [trial for _, _, trial in self._vectors.values()]
-        query = demand._replace(goal=goal)
-        for trial in (*self._bases, *known):
-            if trial.answers(query):
-                return trial
+            return [trial for _, _, trial in self._vectors.values()]
+        return list(islice(reversed(self._by_rule[aim.rule]), _RECENT))
+
+    def _known(self, aim: Aim, query: Query, *near: Trial) -> Trial | None:
+        known = *self._bases, *self._recent(aim), *near
+        return next((trial for trial in known if trial.answers(query)), None)
+
+    def _find(
+        self,
+        aim: Aim,
+        goal: Goal,
+        demand: Query,
+        near: Trial | None = None,
+        essential: bool = True,
+    ) -> Trial | None:
+        """If it isn't `essential`, another call can show the edge, though less well."""
+        query, spares = demand._replace(goal=goal), [near] if near else []
+        if trial := self._known(aim, query, *spares):
+            return trial
         # The rule's last supported call has often done half of the work.
-        latest = [t for t in known if not t.reported and t not in self._bases][:1]
-        return self._finder.find(query, self._bases, latest if aim.rule else [])
+        recent = self._recent(aim) if aim.rule else []
+        spares += [t for t in recent if not t.reported and t not in self._bases][:1]
+        if not essential:
+            return self._finder.repair(query, self._bases, spares)
+        trial = self._finder.find(query, self._bases, spares)
+        if trial is None and not self._finder.was_refuted:
+            self._given_up[aim.shared or len(self._given_up)] = aim
+        return trial
 
     def _keep(self, aim: Aim, trial: Trial, distance: int) -> bool:
         """Returns whether the call is new."""
@@ -201,25 +206,17 @@ class Search:
         return True
 
 
-def _exposes(trials: deque[Trial], mutant: Mutant) -> bool:
-    """Mutants come in the order of the aims, so it goes on from the last that did."""
-    for position, trial in enumerate(trials):
-        if mutant.changes(trial):
-            trials.rotate(_LOOK_BACK - position)
-            return True
-    return False
-
-
 def _is_general(aim: Aim) -> bool:
     """Whether it asks only that its rule be broken somehow."""
     return aim.breaks and aim.clause is None
 
 
-def find_vectors(work: tuple[ir.Program, str]) -> list[dict[str, Any]]:
+def find_vectors(work: tuple[ir.Program, str]) -> dict[str, Any]:
     """The edge vectors of a program, given the dtype to prefer. Rules go by name."""
+    search = Search(*work)
     counts: dict[str, int] = defaultdict(int)
     vectors = []
-    for rule, why, trial in Search(*work).run():
+    for rule, why, trial in search.run():
         label = rule or "plain"
         counts[label] += 1
         vectors.append(
@@ -235,4 +232,4 @@ def find_vectors(work: tuple[ir.Program, str]) -> list[dict[str, Any]]:
                 "why": why,
             }
         )
-    return vectors
+    return {"vectors": vectors, "unfound": search.unfound()}

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 from .. import ir
 from ..runtime.dtypes import DTYPES
 from ..runtime.tensor import DEFAULT_FORMAT
-from ..solver import Answer, Assignment, Session, SymbolicCall, Translation
+from ..solver import Answer, Assignment, Bounds, Session, SymbolicCall, Translation
 from ..solver.terms import Term, all_of, any_of, negate
 from .graph import Graph, State
 from .repair import Domain, Repair
@@ -23,9 +24,9 @@ _START_COST = 40
 
 
 class CallSpace:
-    def __init__(self, problem: Problem, structure: Assignment) -> None:
+    def __init__(self, problem: Problem, structure: Assignment, bounds: Bounds) -> None:
         self._problem = problem
-        self._call = call = SymbolicCall([problem.program], problem.bounds, structure)
+        self._call = call = SymbolicCall([problem.program], bounds, structure)
         self._meaning = Translation(problem.program, call)
         self._slots = list(call.variables)
         self._graph = Graph(call.variables)
@@ -35,6 +36,7 @@ class CallSpace:
         self._terms: dict[Need, Term] = {}
         self._nodes: dict[Need, int] = {}
         self._starts: dict[Trial, State] = {}
+        self._supposed: Sequence[Need] = ()
         # Goals are made of the rules' parts, which are then in the graph already.
         for rule in () if problem.every_call else problem.program.rules:
             self._node(Need("holds", rule.name))
@@ -47,34 +49,35 @@ class CallSpace:
         ]
 
     def search(
-        self, query: Query, bases: Sequence[Trial], effort: int, obstacles: set[Need]
+        self, query: Query, bases: Sequence[Trial], effort: int = 0
     ) -> Trial | None:
-        """Repairs the bases in turn: once each, if `effort` is 0. Adds to `obstacles`."""
-        graph, repair = self._graph, self._repair
+        """Repairs the bases in turn: once each, if `effort` is 0."""
+        graph = self._graph
         goal = [self._meaning.holds(condition) for condition in query.goal]
         if any(term is False for term in goal):
             return None
-        needs = {self._node(need): need for need in query.needs}
+        needs = list(map(self._node, query.needs))
         hopes = list(map(self._node, query.hopes))
         starts = [self._start(base) for base in bases]
         found: list[tuple[int, State]] = []
         with graph.scratch():
             required = [*map(graph.add, goal), *needs, *self._always]
-            repair.obstacles.clear()
             for state, start in self._repaired(starts, required, effort):
                 self._tidy(state, start, required, hopes)
                 found.append((sum(not graph.value(state, n) for n in hopes), state))
                 if found[-1][0] <= 1 or len(found) == _ENOUGH_FINDS:
                     break
-        obstacles.update(needs[node] for node in repair.obstacles if node in needs)
         return self._trial(min(found, key=lambda pair: pair[0])[1]) if found else None
 
     def ask(
         self, goal: Sequence[ir.Expr], needs: Sequence[Need], effort: int
     ) -> Answer:
-        terms = [*map(self._meaning.holds, goal), *map(self._term, needs)]
+        terms = list(map(self._meaning.holds, goal))
         if any(term is False for term in terms):
             return Answer("unsat")
+        if needs != self._supposed:
+            self._supposed = needs
+            self._session.suppose(*map(self._term, needs))
         return self._session.check(*terms, effort=effort)
 
     def decide(
@@ -106,16 +109,16 @@ class CallSpace:
         """States that meet the conditions, each with the one that it came from."""
         graph = self._graph
         end = graph.work + effort
-        while True:
-            for domains in (self._filled, self._domains):
-                for start in starts:
-                    state = graph.state(start)
-                    graph.work += len(required) + _START_COST
-                    if self._repair.run(state, required, domains):
-                        yield state, start
-                    if effort and graph.work > end:
-                        return
-            if not effort:
+        runs = [(start, self._filled) for start in starts]
+        runs += [
+            (start, self._domains) for start in (starts if effort else starts[-1:])
+        ]
+        for start, domains in cycle(runs) if effort else runs:
+            state = graph.state(start)
+            graph.work += len(required) + _START_COST
+            if self._repair.run(state, required, domains):
+                yield state, start
+            if effort and graph.work > end:
                 return
 
     def _tidy(

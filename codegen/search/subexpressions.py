@@ -13,6 +13,7 @@ NUMBERS = ("int", "real")
 
 Definitions = Mapping[str, ir.Expr]
 _CONNECTIVES = ("and", "or", "not", "surely")
+_ARITHMETIC = ("add", "sub", "mul", "div", "mod", "lcm")
 _WIDEST = 8
 
 
@@ -147,6 +148,22 @@ def atoms(place: Subexpression, definitions: Definitions) -> Iterator[Subexpress
         for part, _ in _limiting(place, definitions):
             if part.node.type == "bool":
                 yield from atoms(part, definitions)
+
+
+def operations(
+    place: Subexpression, definitions: Definitions, seen: set[ir.Expr]
+) -> Iterator[Subexpression]:
+    """The sums, products and so on within an expression, each once. Adds to `seen`."""
+    place = place.resolved(definitions)
+    node = place.node
+    if not ir.children(node) or node in seen:
+        return
+    seen.add(node)
+    is_arithmetic = isinstance(node, ir.Prim) and node.op in _ARITHMETIC
+    if is_arithmetic or isinstance(node, ir.If) and node.type == "int":
+        yield place
+    for position in range(len(ir.children(node))):
+        yield from operations(place.child(position), definitions, seen)
 
 
 class Bound(NamedTuple):

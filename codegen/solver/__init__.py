@@ -1,17 +1,15 @@
 """The IR in z3: ask for a call that meets a condition, or learn that there is none.
 
-    bounds = Bounds.covering([program])
-    for structure in structures([program]):
-        call = SymbolicCall([program], bounds, structure)
-        meaning = Translation(program, call)
-        answer = solve(call, meaning.well_formed, meaning.rules["kernel"].broken)
-        if answer.status == "sat":
-            return answer.call
+    call = SymbolicCall([program], Bounds.covering([program]))
+    meaning = Translation(program, call)
+    answer = Session(call, meaning.well_formed).check(meaning.rules["kernel"].broken)
+    if answer.status == "sat":
+        return answer.call
 
-The examples' structures come first, because they solve quickly and give natural calls.
-The last leaves every kind, rank and length to the solver, so "unsat" there holds for all
-calls within the bounds (`str(bounds)` states them). Programs of one operator may share
-a call, each with its own Translation.
+That leaves every kind, rank and length to the solver, so "unsat" holds for all calls
+within the bounds (`str(bounds)` states them). A call that is given a structure, such as
+that of an example, solves more quickly. Programs of one operator may share a call, each
+with its own Translation.
 
 A term is a formula over the call's variables, or a Python constant where it folded to
 one. Combine terms with `all_of`, `any_of`, `negate`, `equal` and the rest of `terms`.
@@ -23,8 +21,8 @@ interpreter.
 
 from .bounds import Bounds
 from .call import SymbolicCall
-from .session import EFFORT, Answer, Session, solve
-from .slots import Assignment, assignment_of, structure_of, structures
+from .session import EFFORT, Answer, Session
+from .slots import Assignment, assignment_of, structure_of
 from .terms import Term, all_of, any_of, equal, negate
 from .translate import Outcome, Translation
 from .values import Items, Scalar
@@ -46,7 +44,5 @@ __all__ = [
     "assignment_of",
     "equal",
     "negate",
-    "solve",
     "structure_of",
-    "structures",
 ]

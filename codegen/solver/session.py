@@ -41,13 +41,6 @@ class Answer(NamedTuple):
     """If unsat: assumptions that suffice for that, though maybe not the fewest."""
 
 
-def solve(call: SymbolicCall, *conditions: Term, effort: int = EFFORT) -> Answer:
-    """Looks for a call that meets all the conditions."""
-    if any(condition is False for condition in conditions):
-        return Answer("unsat")
-    return Session(call, *conditions).check(effort=effort)
-
-
 class Session:
     """For many questions on one call. An answer may depend on the earlier questions."""
 
@@ -65,6 +58,8 @@ class Session:
         self._solver.set("ctrl_c", False, "arith.nl.nra", False)
         if eager:
             self._solver.set(relevancy=0)
+        # A context is slow to delete while it has terms that nothing will release.
+        self._kept = z3.AstVector(ctx=self._context)
         self._effort = 0
         self._switches: dict[str, Node] = {}
         self._built: dict[object, Any] = {}
@@ -75,6 +70,12 @@ class Session:
         for name, condition in named.items():
             self._switches[name] = Node("variable", "bool", f"?{name}")
             self._add(terms.implies(self._switches[name], condition))
+
+    def suppose(self, *conditions: Term) -> None:
+        """They hold until the next supposition, and z3 prepares them only once."""
+        self._solver.pop(self._solver.num_scopes())
+        self._solver.push()
+        self._add(terms.all_of(conditions))
 
     def check(
         self, *conditions: Term, assuming: tuple[str, ...] = (), effort: int = EFFORT
@@ -101,7 +102,7 @@ class Session:
         z3.Z3_solver_assert(self._ref, self._solver.solver, self._ast(condition))
 
     def _ast(self, term: Term) -> Any:
-        """The term in z3. It lives as long as the context."""
+        """The term in z3. It lives as long as the session."""
         key = term if type(term) is Node else (term, type(term))
         if key in self._built:
             return self._built[key]
@@ -113,7 +114,7 @@ class Session:
         else:
             made = self._application(term.op, list(map(self._ast, term.args)))
         ast = self._built[key] = getattr(made, "ast", made)
-        z3.Z3_inc_ref(self._ref, ast)
+        z3.Z3_ast_vector_push(self._ref, self._kept.vector, ast)
         return ast
 
     def _constant(self, value: bool | int | float) -> Any:

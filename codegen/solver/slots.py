@@ -33,18 +33,6 @@ _LENGTHS = ("shape", "ints", "reals", "tensors", "subscripts")
 _Slot = tuple[str, Any]
 
 
-def structures(programs: Sequence[ir.Program]) -> Iterator[Assignment]:
-    """The examples' structures, then the empty one, which stands for every structure."""
-    seen: list[Assignment] = []
-    for program in programs:
-        for example in program.examples:
-            structure = structure_of(program, {"args": example})
-            if structure and structure not in seen:
-                seen.append(structure)
-                yield structure
-    yield {}
-
-
 def is_structural(slot: str) -> bool:
     """Whether it holds the kind of an argument or a subscript, a rank or a length."""
     owner, *path = slot.split(".")

@@ -12,7 +12,16 @@ from .terms import Term, all_of, any_of, negate
 from .values import Items, Scalar, merge
 
 _OUTPUTS_RULE = "valid.outputs"
-_Scope = Mapping[str, Any]
+
+
+class _Scope(NamedTuple):
+    """The program's body, or one step of a loop, with what is translated there."""
+
+    names: Mapping[str, Any]
+    known: dict[int, tuple[ir.Expr, Any]]
+    """By identity, since hashing a tree is slow. Holding it keeps its id unique."""
+    steps: dict[object, "_Scope"]
+    """Of the loops within it. Those over the same lists share their steps."""
 
 
 class Outcome(NamedTuple):
@@ -37,8 +46,7 @@ class Translation:
         self._bindings: dict[str, ir.Let | ir.Unpack] = {}
         self._checks: dict[str, tuple[ir.Check, tuple[ir.Expr, ...]]] = {}
         self._variables: dict[str, Any] = {}
-        # By identity, since hashing a tree is slow. Holding it keeps its id unique.
-        self._known: dict[int, tuple[ir.Expr, Any]] = {}
+        self._body = _Scope({}, {}, {})
         for statement, conditions in ir.flatten(program.body):
             if isinstance(statement, ir.Check):
                 self._checks[statement.rule] = statement, conditions
@@ -49,9 +57,7 @@ class Translation:
 
     def evaluate(self, expr: ir.Expr) -> Any:
         """A Scalar, Items or Tensor. It may read any name that the body binds."""
-        if id(expr) not in self._known:
-            self._known[id(expr)] = expr, self._translate(expr, {})
-        return self._known[id(expr)][1]
+        return self._value(expr, self._body)
 
     def holds(self, condition: ir.Expr) -> Term:
         """The condition is known to be true."""
@@ -131,7 +137,9 @@ class Translation:
         return self._variables[variable.name]
 
     def _value(self, expr: ir.Expr, scope: _Scope) -> Any:
-        return self._translate(expr, scope) if scope else self.evaluate(expr)
+        if (key := id(expr)) not in scope.known:
+            scope.known[key] = expr, self._translate(expr, scope)
+        return scope.known[key][1]
 
     def _translate(self, expr: ir.Expr, scope: _Scope) -> Any:
         match expr:
@@ -141,7 +149,7 @@ class Translation:
                     arguments.append(values.zero(expr.type))
                 return TRANSLATIONS[expr.op](*arguments)
             case ir.Var():
-                return scope[expr.name] if expr.name in scope else self._variable(expr)
+                return scope.names.get(expr.name) or self._variable(expr)
             case ir.Const(value=None):
                 return Scalar(values.zero(expr.type).value, True)
             case ir.Const(value=str()):
@@ -182,7 +190,10 @@ class Translation:
         names = [variable.name for variable in loop.variables]
         steps = []
         for index, row in enumerate(zip(*(s.entries for s in sources), strict=False)):
-            inner = {**scope, **dict(zip(names, row, strict=True))}
+            if (key := (*names, *map(id, sources), index)) not in scope.steps:
+                bound = {**scope.names, **dict(zip(names, row, strict=True))}
+                scope.steps[key] = _Scope(bound, {}, {})
+            inner = scope.steps[key]
             kept = self._value(loop.keep, inner).value
             kept = all_of([terms.less(index, length), kept])
             if kept is not False:

@@ -55,6 +55,8 @@ def command(
         raise InputError("--arrays needs NumPy: pip install 'opfit[arrays]'")
     generator = Generator(validators, found.name, edge_folder(spec, found.name))
     vectors = generator.vectors(name, count, seed, expect=expect, max_bytes=max_bytes)
+    for line in generator.unfound(name):
+        click.echo(line, err=True)
     if arrays:
         cap = MAX_BYTES if max_bytes is None else max_bytes
         vectors = _with_arrays(vectors, arrays, seed, cap)

@@ -1,6 +1,6 @@
 """Wrong specs, made by editing the text of right ones, to score vectors with.
 
-It shares no code with the search's own mutants, which are edits of the IR.
+It shares no code with the search, whose aims come from the IR.
 """
 
 import re

@@ -46,6 +46,13 @@ def emit(context: Context) -> dict[str, str]:
         lines: list[Any] = [banner(target.files)]
         for program in target.programs:
             lines += records[target.name, program.name]
+        heads = (records[target.name, program.name][0] for program in target.programs)
+        if context.warn and (ops := [head["op"] for head in heads if head["unfound"]]):
+            others = f" and {len(ops) - 1} more" if ops[1:] else ""
+            context.warn(
+                f"{target.name}: no vector found for some edges of {ops[0]}{others};"
+                " `opfit vectors` names them"
+            )
         output[f"{target.identifier}.py"] = module
         output[f"{target.name}.jsonl"] = "".join(
             json.dumps(line, separators=(",", ":")) + "\n" for line in lines

@@ -1,8 +1,8 @@
 """An operator's edge vectors as lines of a target's `.jsonl` file, and back again.
 
 The first line has the operator's first call, and each other line how one vector differs
-from that. The first also says what the search was given, so that vectors in an output
-folder are kept for as long as the search would find them again.
+from that. The first also names the edges that have no vector, and says what the search was
+given, so that vectors in an output folder are kept for as long as it would find them again.
 """
 
 import json
@@ -50,9 +50,9 @@ def edge_records(
         kept[origins[names]] = _encoded(program, found[names])
     records = {}
     for names, origin in origins.items():
-        call, *rows = kept[origin]
-        head = {"op": names[1], "call": call, "from": origin}
-        records[names] = [head | {"check": _checksum([call, *rows])}, *rows]
+        call, unfound, *rows = kept[origin]
+        head = {"op": names[1], "call": call, "unfound": unfound, "from": origin}
+        records[names] = [head | {"check": _checksum(kept[origin])}, *rows]
     return records
 
 
@@ -76,7 +76,8 @@ def _stored(folder: Path) -> Iterator[tuple[str, Records]]:
         for text in file.read_bytes().split(b'\n{"op"')[1:]:
             with suppress(ValueError, KeyError):
                 head, *rows = map(json.loads, (b'{"op"' + text).splitlines())
-                if head["check"] == _checksum(lines := [head["call"], *rows]):
+                lines = [head["call"], head["unfound"], *rows]
+                if head["check"] == _checksum(lines):
                     yield head["from"], lines
 
 
@@ -84,7 +85,8 @@ def _checksum(lines: Records) -> str:
     return digest(json.dumps(lines))[:8]
 
 
-def _encoded(program: ir.Program, vectors: list[search.Call]) -> Records:
+def _encoded(program: ir.Program, edges: search.Edges) -> Records:
+    vectors, unfound = edges
     calls = [{key: v[key] for key in CALL_KEYS if key in v} for v in vectors]
     names = {rule.id: rule.name for rule in program.rules}
     rows = (
@@ -97,7 +99,7 @@ def _encoded(program: ir.Program, vectors: list[search.Call]) -> Records:
         ]
         for vector, call in zip(vectors, calls, strict=True)
     )
-    return [calls[0] if calls else {}, *rows]
+    return [calls[0] if calls else {}, unfound, *rows]
 
 
 def _decoded(program: ir.Program, head: Any, *rows: Any) -> Iterator[search.Call]:

@@ -170,6 +170,28 @@ def test_the_command_takes_a_spec_folder(tmp_path):
     assert (largest[99], largest[100]) == ([], ["toy.relu.sizes"])
 
 
+def test_an_edge_that_the_effort_runs_out_on_is_named(tmp_path):
+    """The cubes have a solution only in numbers of 16 digits. No size is below 0."""
+    (tmp_path / "toy.op").write_text("""
+        target toy "Toy" {}
+        operator hard(a: int = 1, b: int = 1, c: int = 1) {}
+        operator easy(x: tensor[C]) {}
+        limits hard on toy { require cubes: a * a * a + b * b * b + c * c * c != 33 }
+        limits easy on toy { require size: C in 0..9 }
+    """)
+    result, printed = run("--target", "toy", "--spec", tmp_path)
+    assert (result.exit_code, bool(printed)) == (0, True)
+    (line,) = result.stderr.splitlines()
+    assert line.startswith("toy.hard: no vector found for cubes")
+    assert run("--target", "toy", "--spec", tmp_path, "--op", "easy")[0].stderr == ""
+
+    out = tmp_path / "out"
+    generated = CliRunner().invoke(main, ["generate", str(tmp_path), "--out", str(out)])
+    assert "toy: no vector found for some edges of hard;" in generated.stderr
+    program = [sys.executable, "-S", out / "vectors/opfit_vectors/toy.py"]
+    assert subprocess.run(program, capture_output=True, text=True).stderr == f"{line}\n"
+
+
 def test_arrays_are_written_under_the_cap(tmp_path):
     result, printed = run("--target", "s100", "--op", "gather", "--arrays", tmp_path)
     written = [vector for vector in printed if "arrays" in vector]

@@ -52,7 +52,8 @@ limits join on toy from manual "5" {
 
 
 def search(text, folder):
-    return edge_vectors(compile_text(text), Workers(cache=Cache(folder)))
+    found = edge_vectors(compile_text(text), Workers(cache=Cache(folder)))
+    return {names: edges.vectors for names, edges in found.items()}
 
 
 @pytest.fixture(scope="module")
@@ -150,6 +151,26 @@ def test_an_edit_of_the_specs_text_is_noticed(found, old, new):
     )
 
 
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("C + pad", "C - pad"), ("// step", "* step"), ("; shift is none", "")],
+)
+def test_an_operand_that_the_example_leaves_idle_is_put_to_use(old, new, tmp_path):
+    text = """
+    target toy "Toy" {}
+    operator op(x: tensor[C], pad: int = 0, step: int = 1, gain: int?, shift: int?) {
+        example(x = tensor([4]))
+    }
+    limits op on toy {
+        require size: (C + pad) // step <= 100
+        require plain: gain is none; shift is none
+    }
+    """
+    (wrong,) = compile_text(text.replace(old, new))[0].programs
+    vectors = search(text, tmp_path)["toy", "op"]
+    assert any(list(judge(wrong, v).broken) != v["breaks"] for v in vectors)
+
+
 def test_hard_operators_get_vectors_without_their_examples(targets, tmp_path):
     (s100,) = (target for target in targets if target.name == "s100")
     (ascend,) = (target for target in targets if target.name == "ascend-a2")
@@ -157,7 +178,7 @@ def test_hard_operators_get_vectors_without_their_examples(targets, tmp_path):
     programs = [p for p in s100.programs + ascend.programs if p.name in names]
     bare = tuple(replace(program, examples=()) for program in programs)
     found = edge_vectors([replace(s100, programs=bare)], Workers(cache=Cache(tmp_path)))
-    assert [vectors[0]["expect"] for vectors in found.values()] == ["supported"] * 3
+    assert [e.vectors[0]["expect"] for e in found.values()] == ["supported"] * 3
 
 
 def test_another_process_finds_the_same_vectors(found, tmp_path):
@@ -170,7 +191,7 @@ from opfit_codegen.base.workers import Workers
 from opfit_codegen.search import edge_vectors
 (target,) = compile_text(sys.stdin.read())
 found = edge_vectors([replace(target, programs=target.programs[::-1])], Workers())
-print(json.dumps([found["toy", "blur"], found["toy", "join"]]))
+print(json.dumps([found["toy", "blur"].vectors, found["toy", "join"].vectors]))
 """
     env = {"PYTHONHASHSEED": "7", "OPFIT_CACHE": str(tmp_path)}
     printed = subprocess.check_output(

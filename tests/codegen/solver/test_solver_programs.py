@@ -13,8 +13,7 @@ from opfit_codegen.solver import (
     Translation,
     assignment_of,
     negate,
-    solve,
-    structures,
+    structure_of,
 )
 from opfit_vectors import s100
 
@@ -38,6 +37,10 @@ limits squash on toy from manual "1" {
 @pytest.fixture(scope="module")
 def squash():
     return compile_text(SPEC)[0].programs[0]
+
+
+def solve(call, *conditions, **options):
+    return Session(call, *conditions).check(**options)
 
 
 def reported(program, outcomes, field):
@@ -79,9 +82,9 @@ def test_the_open_structure_forces_the_same_judgement(targets, op):
             assert session.check(*pins, wrong).status == "unsat", (rule.id, call)
 
 
-def test_the_last_structure_reaches_what_the_examples_cannot(squash):
+def test_the_open_structure_reaches_what_the_examples_cannot(squash):
     answers = []
-    for structure in structures([squash]):
+    for structure in (structure_of(squash, {"args": squash.examples[0]}), {}):
         call = SymbolicCall([squash], Bounds(), structure)
         meaning = Translation(squash, call)
         answers.append(solve(call, meaning.well_formed, meaning.rules["deep"].broken))
@@ -104,6 +107,15 @@ def test_a_core_names_the_rules_that_imply_another(squash):
     session.define({name: negate(rules[name].failed) for name in names})
     assert session.check(assuming=names).core == ("valid.dim", "deep")
     assert session.check(assuming=names[1:]).status == "sat"
+
+
+def test_a_supposition_holds_until_the_next(squash):
+    call = SymbolicCall([squash], Bounds())
+    deep, session = Translation(squash, call).rules["deep"].failed, Session(call)
+    session.suppose(negate(deep))
+    assert [session.check(deep).status for _ in "ab"] == ["unsat", "unsat"]
+    session.suppose(deep)
+    assert session.check(deep).status == "sat"
 
 
 def test_too_little_effort_is_unknown(squash):
