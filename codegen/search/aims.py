@@ -8,7 +8,7 @@ an aim for each operand.
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from .. import ir
@@ -18,6 +18,10 @@ from . import subexpressions
 from .repair import REAL_STEP
 from .subexpressions import Definitions, Subexpression, shifted, truth, whole
 
+_IDLE = {
+    ("add", 0): 0, ("add", 1): 0, ("sub", 1): 0, ("mul", 0): 1, ("mul", 1): 1, ("div", 1): 1,
+}  # fmt: skip
+"""By operation and position: the value with which an operand has no effect."""
 _MOST_SLIPS = 100
 """For one clause, since the limits on an operator's size don't count its arithmetic."""
 _DISTANCES = (1, 16, 2**16)
@@ -127,26 +131,27 @@ def _edges(
                     shared=(id(place.node), number, brief),
                     breaks=widens and rule.kind != "silent",
                 )
-    for position, part in enumerate(() if brief else parts):
+        if brief:
+            continue
         operations = subexpressions.operations(whole(part), definitions, seen)
-        slips = ((place, slip) for place in operations for slip in _slips(place.node))
-        for place, slip in islice(slips, _MOST_SLIPS):
-            shows = goal(position, place, slip, truth("ne", place.node, slip))
-            yield replace(plain[position], goals=(shows,), optional=True)
+        for slip in islice(chain.from_iterable(map(_slips, operations)), _MOST_SLIPS):
+            yield replace(plain[position], goals=(goal(position, *slip),), optional=True)
 
 
-def _slips(operation: ir.Expr) -> Iterator[ir.Expr]:
-    """The operation with a constant moved by one, or with another operand left out."""
-    operands = ir.children(operation)
+def _slips(place: Subexpression) -> Iterator[tuple[Subexpression, ir.Expr, ir.Expr]]:
+    """Each operand, a wrong value for it, and the condition under which they differ.
+
+    A constant is moved by one, and anything else is made to have no effect.
+    """
+    op = place.node.op if isinstance(place.node, ir.Prim) else ""
+    operands = ir.children(place.node)
     for position, operand in enumerate(operands):
-        if not isinstance(operand, ir.Const):
-            if len(operands) == 2 and not isinstance(
-                other := operands[1 - position], ir.Const
-            ):
-                yield other
-        elif operand.value is not None:
+        if isinstance(operand, ir.Const) and operand.value is not None:
             for step in (1, -1) if operand.value > 1 else (1,):
-                yield whole(operation).child(position).rebuild(shifted(operand, step))
+                yield place.child(position), shifted(operand, step), ir.TRUE
+        elif (op, position) in _IDLE and not isinstance(operands[1 - position], ir.Const):
+            idle = ir.Const(_IDLE[op, position], "int")
+            yield place.child(position), idle, truth("gt", operand, idle)
 
 
 def _changes(

@@ -50,7 +50,7 @@ class Finder:
         self, query: Query, bases: Sequence[Trial], spares: Sequence[Trial]
     ) -> Trial | None:
         """Without z3, for a call that would be better but can be done without."""
-        starts = [*filter(self._problem.is_within_bounds, spares), *bases]
+        starts = [*(t for t in spares if t.is_within_bounds), *bases]
         trial = self.space({}).search(query, starts, _REPAIR_EFFORT)
         return _confirmed(query, [trial]) or self.find_long(
             query, bases[-1], self._long_length(query)
@@ -84,7 +84,7 @@ class Finder:
             self.was_refuted = length < _WIDEST
             return
         # A repaired call is more natural than z3's.
-        starts = [*bases, *filter(self._problem.is_within_bounds, spares)]
+        starts = [*bases, *(t for t in spares if t.is_within_bounds)]
         yield anywhere.search(query, starts, _REPAIR_EFFORT * (1 if answer.call else 2))
         if answer.call:
             yield anywhere.tidied(query, Trial(self._problem, answer.call), bases[0])

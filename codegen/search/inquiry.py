@@ -57,7 +57,7 @@ class Inquiry:
         """
         query = Query(list(conditions.values()), ())
         starts = (Trial(self._problem, dict(seed)) for seed in seeds)
-        bases = [*filter(self._problem.is_within_bounds, starts), *self._drafts]
+        bases = [*(t for t in starts if t.is_within_bounds), *self._drafts]
         if trial := self._finder.find(query, bases, self._found[-1:]):
             return self._keep(trial)
         is_settled = self._finder.was_refuted and not small_core

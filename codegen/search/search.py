@@ -17,6 +17,8 @@ from .trial import Need, Problem, Query, Trial
 
 _RECENT = 48
 """How many of a rule's calls are tried on its next aim."""
+_NEARBY = 3
+"""How many of them are repaired for an optional aim."""
 
 
 class Search:
@@ -116,12 +118,16 @@ class Search:
         nearest, loosest = aim.goals[0], aim.goals[-1]
         # Being undecided shows only in a call that breaks nothing.
         shows = bool(aim.rule) and self._rules[aim.rule].kind != "silent"
-        if _is_general(aim) or aim.optional and shows:
-            if any(trial.meets(nearest) for trial in self._recent(aim)):
-                return True
+        takes_any = _is_general(aim) or aim.optional and shows
+        if takes_any and any(trial.meets(nearest) for trial in self._recent(aim)):
+            return True
         alone, accompanied = self._demand(aim, True), self._demand(aim, False)
         query = alone._replace(goal=nearest)
-        if trial := self._known(aim, query) or self._finder.glance(query, self._bases):
+        starts = self._bases
+        if aim.optional:  # A call at the rule's edge is often one change away.
+            recent = (trial for trial in self._recent(aim) if trial.is_within_bounds)
+            starts = [*islice(recent, _NEARBY), starts[-1]]
+        if trial := self._known(aim, query) or self._finder.glance(query, starts):
             self._keep(aim, trial, 0)
             return True
         # Failing costs the most, so it goes from the easiest demand to the hardest.
@@ -144,7 +150,7 @@ class Search:
         self, aim: Aim, demand: Query, found: Trial, essential: bool
     ) -> tuple[Trial, int]:
         for distance, goal in enumerate(aim.goals[:-1]):
-            if trial := self._find(aim, goal, demand, found, essential):
+            if trial := self._find(aim, goal, demand, found, essential or distance > 0):
                 return trial, distance
         return found, len(aim.goals) - 1
 

@@ -91,9 +91,6 @@ class Problem:
         self.sensible = ir.TRUE if every_call else truth("and", *_sensible(program))
         self.every_call = every_call
 
-    def is_within_bounds(self, trial: "Trial") -> bool:
-        return self.bounds.holding([trial.slots]) == self.bounds
-
     def is_length(self, expr: ir.Expr) -> bool:
         """Whether it is a length, or computed from one."""
         nodes = ir.walk(whole(expr).resolved(self._definitions).node)
@@ -152,6 +149,10 @@ class Trial:
     @cached_property
     def slots(self) -> Assignment:
         return assignment_of(self.problem.program, self.call)
+
+    @cached_property
+    def is_within_bounds(self) -> bool:
+        return self.problem.bounds.holding([self.slots]) == self.problem.bounds
 
     @cached_property
     def machine(self) -> Evaluation:

@@ -159,6 +159,7 @@ def test_an_operand_that_the_example_leaves_idle_is_put_to_use(old, new, tmp_pat
     text = """
     target toy "Toy" {}
     operator op(x: tensor[C], pad: int = 0, step: int = 1, gain: int?, shift: int?) {
+        valid step: step >= 1
         example(x = tensor([4]))
     }
     limits op on toy {
