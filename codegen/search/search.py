@@ -59,10 +59,11 @@ class Search:
         """A rule of an applied operator is often implied, so that is asked just once."""
         for aim in filter(_is_general, aims):
             if not self._find(aim, aim.goals[0], self._demand(aim, alone=False)):
+                is_implied = self._finder.was_refuted
                 return [
-                    other if other.clause else replace(other, optional=True)
-                    for other in aims
-                    if not other.breaks
+                    a if a.clause and not a.breaks else replace(a, optional=True)
+                    for a in aims
+                    if not (a.breaks and is_implied)
                 ]
         return aims
 
