@@ -135,7 +135,9 @@ def _edges(
             continue
         operations = subexpressions.operations(whole(part), definitions, seen)
         for slip in islice(chain.from_iterable(map(_slips, operations)), _MOST_SLIPS):
-            yield replace(plain[position], goals=(goal(position, *slip),), optional=True)
+            yield replace(
+                plain[position], goals=(goal(position, *slip),), optional=True
+            )
 
 
 def _slips(place: Subexpression) -> Iterator[tuple[Subexpression, ir.Expr, ir.Expr]]:
@@ -149,7 +151,9 @@ def _slips(place: Subexpression) -> Iterator[tuple[Subexpression, ir.Expr, ir.Ex
         if isinstance(operand, ir.Const) and operand.value is not None:
             for step in (1, -1) if operand.value > 1 else (1,):
                 yield place.child(position), shifted(operand, step), ir.TRUE
-        elif (op, position) in _IDLE and not isinstance(operands[1 - position], ir.Const):
+        elif (op, position) in _IDLE and not isinstance(
+            operands[1 - position], ir.Const
+        ):
             idle = ir.Const(_IDLE[op, position], "int")
             yield place.child(position), idle, truth("gt", operand, idle)
 

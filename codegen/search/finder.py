@@ -16,7 +16,8 @@ from .trial import Problem, Query, Trial
 
 # In steps of the graph, and of z3.
 _REPAIR_EFFORT = 4_000
-_SOLVER_EFFORT = 15_000
+_PROOF_EFFORT = 15_000
+_SOLVER_EFFORT = 50_000
 _FIRST_EFFORT = 3_000_000
 _WIDEST = 12
 """Below this length, the solver's lists grow to reach a limit on them."""
@@ -79,18 +80,23 @@ class Finder:
         yield self.space({}).search(query, bases[-1:])
         yield from self._from_padded(query, self._padded(bases[-1], length))
         anywhere = self.space({}, length + 1 if 0 < length < _WIDEST else 0)
-        answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
+        answer = anywhere.ask(query.goal, query.needs, _PROOF_EFFORT)
         if answer.status == "unsat":
             self.was_refuted = length < _WIDEST
             return
-        # A repaired call is more natural than z3's.
-        starts = [*bases, *(t for t in spares if t.is_within_bounds)]
-        yield anywhere.search(query, starts, _REPAIR_EFFORT * (1 if answer.call else 2))
+        starts = [*bases, *(trial for trial in spares if trial.is_within_bounds)]
+        # A repaired call is more natural than z3's, so that comes first.
+        yield anywhere.search(query, starts, _REPAIR_EFFORT)
         if answer.call:
             yield anywhere.tidied(query, Trial(self._problem, answer.call), bases[0])
-        # With its ranks and lengths fixed, a repair keeps to the arithmetic.
+        # With a base's ranks and lengths fixed, only the arithmetic is left to solve.
         for base in dict.fromkeys([bases[0], bases[-1]]):
-            yield self._like(base).search(query, [base], _REPAIR_EFFORT)
+            like = self._like(base)
+            answer = like.ask(query.goal, query.needs, _SOLVER_EFFORT)
+            if answer.status != "unsat":
+                yield like.search(query, [base], _REPAIR_EFFORT)
+            if answer.call:
+                yield like.tidied(query, Trial(self._problem, answer.call), base)
 
     def _like(self, trial: Trial) -> CallSpace:
         return self.space(structure_of(self._problem.program, trial.call))

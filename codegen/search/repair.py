@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 
 REAL_STEP = 0.125
 """How far past a real bound to go. A power of two, so that doubles hold it exactly."""
-_STEPS = 10
+_STEPS = 16
 """A run that needs more changes has usually lost its way, and a new one does better."""
 _TRIED_DIVISORS = 1100
 """Enough to factor any bound up to a little over 2**20 in full."""
