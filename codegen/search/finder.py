@@ -89,14 +89,21 @@ class Finder:
         yield anywhere.search(query, starts, _REPAIR_EFFORT)
         if answer.call:
             yield anywhere.tidied(query, Trial(self._problem, answer.call), bases[0])
-        # With a base's ranks and lengths fixed, only the arithmetic is left to solve.
-        for base in dict.fromkeys([bases[0], bases[-1]]):
-            like = self._like(base)
+        # With a known call's ranks and lengths, only the arithmetic is left to solve.
+        likes = {self._like(t): t for t in (starts[-1], bases[-1], bases[0])}
+        for like, start in likes.items():
             answer = like.ask(query.goal, query.needs, _SOLVER_EFFORT)
             if answer.status != "unsat":
-                yield like.search(query, [base], _REPAIR_EFFORT)
+                yield like.search(query, [start], _REPAIR_EFFORT)
             if answer.call:
-                yield like.tidied(query, Trial(self._problem, answer.call), base)
+                yield like.tidied(query, Trial(self._problem, answer.call), start)
+        if answer.status == "unsat":  # That was quick, so there is effort to spare.
+            answer = anywhere.ask(query.goal, query.needs, _SOLVER_EFFORT)
+            self.was_refuted = answer.status == "unsat" and length < _WIDEST
+            if answer.call:
+                yield anywhere.tidied(
+                    query, Trial(self._problem, answer.call), bases[0]
+                )
 
     def _like(self, trial: Trial) -> CallSpace:
         return self.space(structure_of(self._problem.program, trial.call))

@@ -118,7 +118,7 @@ class Search:
         """
         nearest, loosest = aim.goals[0], aim.goals[-1]
         # Being undecided shows only in a call that breaks nothing.
-        shows = bool(aim.rule) and self._rules[aim.rule].kind != "silent"
+        shows = bool(aim.rule) and not self._is_silent(aim)
         takes_any = _is_general(aim) or aim.optional and shows
         if takes_any and any(trial.meets(nearest) for trial in self._recent(aim)):
             return True
@@ -148,10 +148,10 @@ class Search:
         return shows and not distance
 
     def _closest(
-        self, aim: Aim, demand: Query, found: Trial, essential: bool
+        self, aim: Aim, demand: Query, found: Trial, thorough: bool
     ) -> tuple[Trial, int]:
         for distance, goal in enumerate(aim.goals[:-1]):
-            if trial := self._find(aim, goal, demand, found, essential or distance > 0):
+            if trial := self._find(aim, goal, demand, found, thorough or distance == 1):
                 return trial, distance
         return found, len(aim.goals) - 1
 
@@ -170,6 +170,9 @@ class Search:
             needs += [Need("unmixed", name) for name in others if name not in valid]
         return Query((), needs, quiet)
 
+    def _is_silent(self, aim: Aim) -> bool:
+        return bool(aim.rule) and self._rules[aim.rule].kind == "silent"
+
     def _recent(self, aim: Aim) -> list[Trial]:
         if not aim.rule:
             return [trial for _, _, trial in self._vectors.values()]
@@ -185,19 +188,21 @@ class Search:
         goal: Goal,
         demand: Query,
         near: Trial | None = None,
-        essential: bool = True,
+        thorough: bool = True,
     ) -> Trial | None:
-        """If it isn't `essential`, another call can show the edge, though less well."""
+        """Unless it is `thorough`, z3 isn't asked."""
         query, spares = demand._replace(goal=goal), [near] if near else []
         if trial := self._known(aim, query, *spares):
             return trial
         # The rule's last supported call has often done half of the work.
         recent = self._recent(aim) if aim.rule else []
         spares += [t for t in recent if not t.reported and t not in self._bases][:1]
-        if not essential:
+        if not thorough:
             return self._finder.repair(query, self._bases, spares)
         trial = self._finder.find(query, self._bases, spares)
-        if trial is None and not self._finder.was_refuted:
+        # A call that breaks other rules too can still show the edge.
+        is_edge = self._is_silent(aim) or demand == self._demand(aim, alone=False)
+        if trial is None and is_edge and not self._finder.was_refuted:
             self._given_up[aim.shared or len(self._given_up)] = aim
         return trial
 
