@@ -2,7 +2,8 @@
 
 Usage: python bench/_networks.py FOLDER [--opset N] [--exporter legacy|dynamo] [NAME...]
 
-Specs are corrected on TUNING alone, so that figures measured on HELD_OUT are honest. The
+A name may be that of a set. A spec is corrected on TUNING and measured on HELD_OUT. One that
+then needs correcting on those, and on MORE_TUNING, is measured on MORE_HELD_OUT. Most
 networks have few blocks and few classes, so that each compiles in seconds, but their
 inputs have ordinary sizes. Nothing is downloaded.
 """
@@ -114,7 +115,8 @@ ENCODER = {
 }
 TEXT = {**ENCODER, "vocab_size": 2000}
 SPEECH = {**ENCODER, "conv_dim": (64,) * 7, "num_conv_pos_embeddings": 16}
-ONE_EACH = (1, 1, 1, 1)
+WAVE = (torch.zeros(1, 8000),)
+ONE_EACH, TWO_EACH = (1, 1, 1, 1), (2, 2, 2, 2)
 
 TUNING = {
     "resnet18": from_torchvision("resnet18"),
@@ -150,7 +152,7 @@ HELD_OUT = {
     "resnet_gn": from_timm("test_resnet", norm_layer="groupnorm1"),
     "nfnet": from_timm("test_nfnet", 160),
     "tf_mobilenet_v3": from_timm("tf_mobilenetv3_small_075", 160),
-    "dla": from_timm("dla46_c", 160),
+    "dla": from_timm("dla46_c"),
     "convnext_v2": from_timm("convnextv2_atto", depths=ONE_EACH),
     # Transformers and hybrids
     "poolformer": Network(
@@ -195,22 +197,17 @@ HELD_OUT = {
     "image_decoder": Network(own.image_decoder, image(32, channels=4)),
     "video_resnet": Network(own.video_resnet, (torch.zeros(1, 3, 8, 112, 112),)),
 }
-# Also held out, for a compiler that fails on some of those.
-SPARE = {
+MORE_TUNING = {
     "eca_resnext": from_timm("eca_resnext26ts", 256),
     "sknet": from_timm("skresnet18"),
     "res2net": from_timm("res2net50_26w_4s", layers=ONE_EACH),
     "swiftformer": from_timm("swiftformer_xs"),
-}
-# For a spec that has since been corrected on those above.
-SECOND_SET = {
     "mnasnet": from_torchvision("mnasnet0_5"),
     "shufflenet_wide": from_torchvision("shufflenet_v2_x1_0", 192),
     "lcnet": from_timm("lcnet_050"),
     "mixnet": from_timm("mixnet_s", 160),
     "mobilenet_v4": from_timm("mobilenetv4_conv_small"),
     "rexnet": from_timm("rexnet_100", 160),
-    "dla": from_timm("dla46_c"),
     "vovnet": from_timm("ese_vovnet19b_dw", 160),
     "resnet_blur": from_timm("resnetblur18", 160),
     "gc_resnet": from_timm("gcresnext26ts", 128),
@@ -257,10 +254,6 @@ SECOND_SET = {
     "yolos_detector": from_transformers(
         "YolosForObjectDetection", image(192), image_size=[192, 192], **ENCODER
     ),
-}
-WAVE = (torch.zeros(1, 8000),)
-TWO_EACH = (2, 2, 2, 2)
-SECOND_SET |= {
     "cait": from_timm("cait_xxs24_224", depth=1),
     "convit": from_timm("convit_tiny", depth=2, local_up_to_layer=1),
     "davit": from_timm("davit_tiny", depths=ONE_EACH),
@@ -297,7 +290,7 @@ SECOND_SET |= {
     "conformer": from_transformers("Wav2Vec2ConformerModel", WAVE, **SPEECH),
     "glpn": from_transformers("GLPNForDepthEstimation", image(224), depths=ONE_EACH),
 }
-THIRD_SET = {
+MORE_HELD_OUT = {
     "coat_lite": from_timm("coat_lite_tiny", serial_depths=ONE_EACH),
     "coatnet": from_timm("coatnet_nano_rw_224", depths=ONE_EACH),
     "crossvit": from_timm("crossvit_9_240", 240),
@@ -401,7 +394,13 @@ THIRD_SET = {
         ),
     ),
 }
-NETWORKS = TUNING | HELD_OUT | SPARE | SECOND_SET | THIRD_SET
+NETWORKS = TUNING | HELD_OUT | MORE_TUNING | MORE_HELD_OUT
+SETS = {
+    "TUNING": TUNING,
+    "HELD_OUT": HELD_OUT,
+    "MORE_TUNING": MORE_TUNING,
+    "MORE_HELD_OUT": MORE_HELD_OUT,
+}
 
 
 def build(name: str) -> nn.Module:
@@ -441,7 +440,7 @@ def main() -> int:
     options.folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     failed = False
-    for name in options.names:
+    for name in (n for given in options.names for n in SETS.get(given, [given])):
         path = options.folder / f"{name}.onnx"
         try:
             export(name, path, options.opset, options.exporter == "dynamo")

@@ -5,7 +5,9 @@ import os
 
 import onnx
 import pytest
+import rk3588_fixes
 from click.testing import CliRunner
+from fixing import fixed
 from rk3588_graphs import GRAPHS, built
 
 from opfit.cli import main
@@ -27,6 +29,17 @@ def test_the_labels_of_the_patterns_are_the_compilers(name, compiler, tmp_path):
     assert compiled.nodes, compiled
     found = [path for path, answer in compiled.nodes if answer.placed == "cpu"]
     assert found == on_cpu.split()
+
+
+@pytest.mark.parametrize("name", rk3588_fixes.FIXES)
+def test_a_fixed_motif_leaves_the_cpu(name, compiler, tmp_path):
+    def fits(file):
+        nodes = compiler.compile(tmp_path / file, "int8").nodes
+        return bool(nodes) and all(answer.placed != "cpu" for _, answer in nodes)
+
+    side, body, _ = rk3588_fixes.FIXES[name]
+    fixed(rk3588_fixes.built(side, body), tmp_path, chip=rk3588_fixes.CHIP)
+    assert (fits("model.onnx"), fits("fixed.onnx")) == (False, True)
 
 
 def test_vectors_agree():

@@ -72,7 +72,7 @@ def test_two_linear_heads_that_are_added_stop_the_compiler():
 def test_an_instance_norms_limit_hangs_on_its_rows(side, effects):
     norm = model(
         f"float[1,16,{side},{side}] x",
-        "y = InstanceNormalization(x, s, s)",
+        "n = InstanceNormalization(x, s, s)\ny = Relu(n)",
         "float[16] s",
     )
     assert [f.effect for y in refused(norm).values() for f in y.findings] == effects
