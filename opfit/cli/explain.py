@@ -91,8 +91,13 @@ def _named_page(target: Target, name: str) -> Iterator[str]:
 
 
 def _restated(target: Target, name: str) -> list[str]:
-    if "pytorch" not in formats_of(target.names):
-        return []
+    if "pytorch" not in (formats := formats_of(target.names)):
+        is_exported = "onnx" in formats and name.startswith(("torch.", "nn.", "F."))
+        text = (
+            f"{name} is judged on {target.name} as the ONNX nodes that it is exported"
+            " to. Ask for one of those, such as Conv."
+        )
+        return [_line(text)] if is_exported else []
     listed = (listing.name for listing in target.listings)
     found = counterparts(name.removeprefix("onnx."), listed)
     pages = [line for op in found for line in ("", *_page(target.names[op][0], target))]

@@ -7,8 +7,7 @@ being part of one. Each pattern is an expression, matched backwards from its las
 
 A tuple is a node with its operands in order, a word is any tensor, and the same word is
 the same tensor. A number is a constant of that value, `...` is any constant, and a list
-offers alternatives. Nothing outside the run may read an inner result, nor the tensor
-called "own". Casts that change nothing are seen through.
+offers alternatives. Casts that change nothing are seen through.
 
 The forms are those of PyTorch's two exporters, and of functions that people spell out.
 """
@@ -58,7 +57,7 @@ _ATTENTION = [
     ("MatMul", _SHARES, "values"),
     ("MatMul", "values", ("Transpose", _SHARES)),
 ]
-_SCALED = ["own", ("BatchNormalization", "own"), ("Mul", "own", ...)]
+_SCALED = ["x", ("BatchNormalization", "x"), ("Mul", "x", ...)]
 _LINEAR: list[Any] = [(op, _SCALED, ...) for op in ("Gemm", "MatMul")]
 _LINEAR = [*_LINEAR, *_either("Add", _LINEAR, ...)]
 _LINEAR = [*_LINEAR, ("Mul", _LINEAR, ...)]
@@ -101,7 +100,6 @@ def members(graph: Graph, forms: list[Any]) -> set[Node]:
         for form in (form for form in forms if last.op == f"onnx.{form[0]}"):
             for match in _matches(form, last.outputs[0], _Match({}, frozenset())):
                 inner = [node.outputs[0] for node in match.nodes - {last}]
-                inner += [v for name, v in match.names.items() if name == "own"]
                 if all(
                     value not in graph.outputs
                     and match.nodes.issuperset(readers[value])

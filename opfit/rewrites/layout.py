@@ -142,8 +142,10 @@ def write_out_shuffle(node: Original) -> Candidates:
 def shuffle_by_masks(node: Original) -> Candidates:
     """For a size of block that a chip lacks."""
     block, (_, channels, *plane) = node.setting("blocksize"), node.dims
-    if node.setting("mode") != "CRD" or "float" not in node.dtype:
+    if "float" not in node.dtype:
         return
+    first = int(node.setting("mode") == "CRD")  # The axis of a block's rows.
+    inner = [channels, block, block] if first else [block, block, channels]
     count = fixed([channels])[0] * block**2
     dims = with_size(node.dims, 1, count)
     scales = [1.0, 1.0, float(block), float(block)]
@@ -151,14 +153,18 @@ def shuffle_by_masks(node: Original) -> Candidates:
     x = op("Resize", node[0], dims=dims, mode="nearest", scales=scales, **rounding)
     for axis, size in enumerate(fixed(plane)):
         # Of each block's rows, and then of its columns, a channel keeps its own.
-        own = reshape(eye(block, node.dtype), with_size([1, 1, 1, block], axis, block))
-        whole = [channels, block, block, size // block, block]
+        own_dims = with_size([1, 1, 1, 1, block], first + axis, block)
+        whole = [*inner, size // block, block]
+        own = reshape(eye(block, node.dtype), own_dims)
         mask = op("Expand", own, dims=whole, shape=whole)
         x = op("Mul", x, reshape(mask, with_size([1, count, 1, 1], 2 + axis, size)))
-    ones = filled([channels, block**2, 1, 1], 1, node.dtype)
+    same_dims = with_size([channels, 1, 1, 1], 1 if first else 3, channels)
+    same, whole = reshape(eye(channels, node.dtype), same_dims), [channels, *inner]
+    weight = op("Expand", same, dims=whole, shape=whole)
+    weight = reshape(weight, [channels, count, 1, 1])
     yield Candidate(
         "Repeat each pixel, mask all but each channel's own place, and add the channels.",
-        convolve(x, ones, None, Window([1, 1], [1, 1], [1, 1], [(0, 0)] * 2), channels),
+        convolve(x, weight, None, Window([1, 1], [1, 1], [1, 1], [(0, 0)] * 2), 1),
     )
 
 
@@ -259,9 +265,12 @@ def slice_of_shape(node: Original) -> Candidates:
     )
 
 
-def _unshuffles(node: Original) -> bool:
+def _shuffles(node: Original) -> bool:
     """A compiler knows this Transpose, and would join its steps or parts again."""
-    return list(node["perm"] or ()) == _BLOCKS_FIRST and "float" in node.dtype
+    perm, dims = list(node["perm"] or ()), node.dims
+    spreading = ([*map(o.index, range(6))] for o in (_BLOCKS_FIRST, _CHANNELS_FIRST))
+    known = perm == _BLOCKS_FIRST or perm in spreading and dims[3] == dims[5]
+    return known and "float" in node.dtype
 
 
 def _merged(node: Original) -> tuple[list[int], list[int]]:
@@ -281,7 +290,7 @@ def _merged(node: Original) -> tuple[list[int], list[int]]:
 @rewrites("Transpose")
 def transpose_in_four_axes(node: Original) -> Candidates:
     """Each step swaps two neighbouring blocks of axes."""
-    if _unshuffles(node) or len(node.dims) == 4:
+    if _shuffles(node) or len(node.dims) == 4:
         return
     sizes, order = _merged(node)
     if len(sizes) <= 4:
@@ -315,7 +324,7 @@ def split_transpose(node: Original) -> Candidates:
     dims = fixed(node.dims)
     perm = node.setting("perm") or range(len(dims))[::-1]
     axis = dims.index(max(dims))
-    if not _unshuffles(node):
+    if not _shuffles(node):
         yield from split(node, "entries", {"data": perm[axis]}, axis, fence=kept_apart)
 
 

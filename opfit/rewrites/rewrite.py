@@ -139,5 +139,9 @@ def split(
             joining = "add the results" + ", with the bias in one" * bool(node[bias])
             result = chain("Add", results)
         text = f"Split its {size} {what} into {in_parts(parts)} and {joining}."
+        if fence(result) is not result:
+            text += (
+                " Put a convolution that changes nothing before and after each part."
+            )
         name = f"split_{what.replace(' ', '_')}"
         yield Candidate(text, result, {"parts": parts}, name=name)

@@ -63,7 +63,7 @@ def test_two_linear_heads_that_are_added_stop_the_compiler():
     parts = "float[1,32] i", "float[32,32] v, float[32,32] w"
     (finding,) = refused(model(parts[0], body, parts[1]))["s"].findings
     assert (finding.rule, finding.effect) == ("rk3588.Add.twin_heads", "error")
-    assert not refused(model(parts[0], body + "\ny = Mul(s, x)", parts[1]))
+    assert not refused(model(parts[0], body.replace("x, w", "i, w"), parts[1]))
 
 
 @pytest.mark.parametrize(

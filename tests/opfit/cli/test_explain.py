@@ -42,6 +42,7 @@ def run(arguments):
         ("tflite.CUSTOM.SignalRfft -t ethos-u55", "is unlisted on ethos-u55"),
         ("com.microsoft.Attention -t s100", "is unlisted on s100"),
         ("Conv -t rk3588", "Conv on rk3588"),
+        ("torch.nn.Conv2d -t rk3588", "as the ONNX nodes"),
         ("torch.Tensor.sort -t s100", "is unlisted on s100"),
     ],
 )
