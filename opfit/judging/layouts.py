@@ -19,6 +19,8 @@ FACTS = (
     "beside_product",
     "after_product",
     "channels_first",
+    "flattened_channels",
+    "flattened_plane",
     "undone_transpose",
     "between_transposes",
     "joined_evenly",
@@ -40,7 +42,10 @@ def describe(judge: Judge) -> Iterator[Fact]:
     undone = {node for last in graph.nodes for node in _inverse_pair(last)}
     gathered = {node for last in graph.nodes for node in _space_to_depth(last)}
     for node in graph.nodes:
+        channels, plane = _flattened(node)
         found = {
+            "flattened_channels": channels,
+            "flattened_plane": plane,
             "reads_input": any(value in graph.inputs for value in node.inputs),
             "gives_output": any(value in graph.outputs for value in node.outputs),
             "beside_product": node in beside,
@@ -86,6 +91,21 @@ def _images(graph: Graph) -> set[Value]:
                 if _on_images(node) or (value.shape or ())[:2] in leading
             )
     return found
+
+
+def _flattened(node: Node) -> tuple[int, int]:
+    """The channels and the plane of an image that it reads as one row."""
+    for made in (made for made in node.producers[:1] if made.inputs):
+        source, row = made.inputs[0], made.outputs[0].shape or ()
+        sizes = [size for size in source.shape or () if isinstance(size, int)]
+        if (
+            made.op in ("onnx.Flatten", "onnx.Reshape")
+            and (len(sizes), len(row)) == (4, 2)
+            and row[0] == 1
+            and not (source.producer and source.producer.op == "onnx.Transpose")
+        ):
+            return sizes[1], sizes[2] * sizes[3]
+    return 1, 1
 
 
 def _inverse_pair(last: Node) -> list[Node]:

@@ -19,6 +19,7 @@ CONSTANTS = {
     "gains": weight(8),
     "v": weight(10, 6),
     "w": weight(10, 6) + 1,
+    "classes": weight(8 * 14 * 14, 4),
     "mix": weight(4, 8, 3, 3),
     "two": 2.0,
     "eps": 1e-3,
@@ -40,6 +41,7 @@ FIXES = {
         "a = Reshape(c, blocks) t = Transpose<perm=[0,1,3,5,2,4]>(a) y = Reshape(t, deep)",
         "unshuffle_as_convolution",
     ),
+    "a classifier": (14, "f = Flatten(c) y = Gemm(f, classes)", "as_convolution"),
     "a global pool": (14, "y = ReduceMean<axes=[-1,-2]>(c)", "sort_axes"),
     "twin heads": (10, "a = MatMul(c, v) b = MatMul(c, w) y = Add(a, b)", "add_as_sub"),
     "a bicubic enlargement": (

@@ -29,7 +29,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CAUSES = (
     r"REGTASK: (.*?limit),",
     r"^\s*what\(\): +(.+)",
-    r"^[\w.]*(?:Error|Exception|Fail)\w*: (?!Traceback)(.+)",
+    r"^[\w.]*(?:Error|Exception|Fail|Invalid)\w*: (?!Traceback)(.+)",
     r"^E RKNN: (?:\[.*?\] )?(?!Unkown op target)(.+)",
 )
 _RESHAPES = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")
