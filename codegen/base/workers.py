@@ -74,7 +74,9 @@ def _in_parallel(work: Callable[[Item], Any], items: list[Item]) -> Iterable[Any
     others = set(active_children())
     with ProcessPoolExecutor(_CORES, initializer=_follow_parent) as pool:
         try:
-            yield from pool.map(work, items)
+            # Not `pool.map`: before Python 3.12, its cancelling hangs a broken pool.
+            for future in [pool.submit(work, item) for item in items]:
+                yield future.result()
         except BrokenExecutor:
             raise OpfitError(
                 "a worker was killed, perhaps for lack of memory"

@@ -70,7 +70,8 @@ class Mending:
     def _steps(self) -> dict[Node, tuple[Plan, Layer]]:
         """For each node to replace, its plan and the layer that this mends."""
         steps: dict[Node, tuple[Plan, Layer]] = {}
-        for node in self.graph.nodes:
+        skipped = set(self.report.skipped_paths)
+        for node in (node for node in self.graph.nodes if node.path not in skipped):
             # A node's rewrite may take in an earlier one that has none of its own.
             for unfit in (node, *sources_of(node).values()):
                 is_open = unfit in self.unfit and steps.keys().isdisjoint((node, unfit))
@@ -89,7 +90,7 @@ class Mending:
             layer
         ):
             return None  # Its context is at fault, which more rewrites would only hide.
-        plans = self._planner.plans(node, layer) or self._planner.guesses(node)
+        plans = self._planner.plans(node, layer, guess=True)
         if unfit is not node:
             plans = [plan for plan in plans if plan.reads(node) <= {*unfit.inputs}]
         if not self._planner.is_stranded(layer):

@@ -269,8 +269,9 @@ def _shuffles(node: Original) -> bool:
     """A compiler knows this Transpose, and would join its steps or parts again."""
     perm, dims = list(node["perm"] or ()), node.dims
     spreading = ([*map(o.index, range(6))] for o in (_BLOCKS_FIRST, _CHANNELS_FIRST))
-    known = perm == _BLOCKS_FIRST or perm in spreading and dims[3] == dims[5]
-    return known and "float" in node.dtype
+    gathers = perm == _BLOCKS_FIRST and dims[1] == dims[2]
+    is_known = gathers or perm in spreading and dims[3] == dims[5]
+    return is_known and "float" in node.dtype and node[0] in node.sources
 
 
 def _merged(node: Original) -> tuple[list[int], list[int]]:

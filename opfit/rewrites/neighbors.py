@@ -26,5 +26,5 @@ def add_neighbor(node: Original) -> Candidates:
 def complete_norm(node: Original) -> Candidates:
     """Compilers know an RMS norm as PyTorch's older exporter spells it."""
     if node.op == "Reciprocal":
-        text = "Divide 1 by the root, so that the compiler recognises the norm."
+        text = "Divide 1 by the root, as in the RMS norms that compilers recognise."
         yield Candidate(text, op("Div", 1, node[0]))

@@ -35,9 +35,17 @@ class Planner:
         self._searches: dict[str, Search] = {}
 
     def plans(
-        self, node: Node, layer: Layer, depth: int = DEPTH, exact: bool = True
+        self,
+        node: Node,
+        layer: Layer,
+        depth: int = DEPTH,
+        exact: bool = True,
+        guess: bool = False,
     ) -> list[Plan]:
-        """`node` is the layer in ONNX's operators."""
+        """`node` is the layer in ONNX's operators.
+
+        With `guess`, the last resort is a plan that only the whole model can confirm.
+        """
         if any(value.quantized for value in (*node.inputs, *node.outputs)):
             return []  # New tensors would have no scales.
         opset = node.facts.get("opset", NEWEST_OPSET)
@@ -55,14 +63,11 @@ class Planner:
         )
         if repr(context) not in self._searches:
             self._searches[repr(context)] = Search(self._breaches(*context), opset)
-        return self._searches[repr(context)].plans(
-            node, broken_rules(layer), depth, exact
-        )
-
-    def guesses(self, node: Node) -> list[Plan]:
-        """Plans that only a check of the whole model can confirm."""
-        reads_root = [made.op for made in node.producers] == ["onnx.Sqrt"]
-        return list(drafts(node, complete_norm, NEWEST_OPSET)) if reads_root else []
+        search = self._searches[repr(context)]
+        found = search.plans(node, broken_rules(layer), depth, exact)
+        if guess and not found and [n.op for n in node.producers] == ["onnx.Sqrt"]:
+            return list(drafts(node, complete_norm, opset))
+        return found
 
     def is_stranded(self, layer: Layer) -> bool:
         """Whether all that the layer lacks is a neighbour."""

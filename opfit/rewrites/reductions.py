@@ -148,9 +148,7 @@ def reduce_as_pool(node: Original) -> Candidates:
             pool, x, dims=[1, before, 1, after], kernel_shape=[size, 1], strides=[1, 1]
         )
         x = op("Mul", x, size) if name == "ReduceSum" else x
-        yield Candidate(
-            f"Make it a {pool} over the reduced entries.", reshape(x, node.dims)
-        )
+        yield Candidate(f"Pool the reduced entries with {pool}.", reshape(x, node.dims))
 
 
 @rewrites("ReduceMean ReduceSum")

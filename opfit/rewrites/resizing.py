@@ -85,6 +85,7 @@ def enlarge_by_convolution(node: Original) -> Candidates:
         or node.setting("antialias")
         or not all(scale.is_integer() for scale in node.numbers("scales") or ())
         or node.dims != dims
+        or node.opset < 11
     ):
         return
     # The block that each impulse leaves in the middle of an image is a tap of the kernel.

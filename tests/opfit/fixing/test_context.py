@@ -18,3 +18,9 @@ def test_a_guess_that_completes_no_norm_is_undone(tmp_path):
     report = fixed(lone, tmp_path, status=1, chip=CHIP)
     assert not report["changes"]
     assert [change["rewrite"] for change in report["undone"]] == ["complete_norm"]
+
+
+def test_a_skipped_node_takes_in_no_other(tmp_path):
+    side, body, _ = FIXES["a group norm whose first Reshape alone is unfit"]
+    report = fixed(built(side, body), tmp_path, "--skip", "y", status=1, chip=CHIP)
+    assert not report["changes"]
