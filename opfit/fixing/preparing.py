@@ -4,6 +4,7 @@ import logging
 from contextlib import suppress
 from math import prod
 
+import numpy as np
 import onnx_ir as ir
 from onnx_ir.passes import common
 from onnxscript import optimizer
@@ -79,6 +80,7 @@ def read(model: ir.Model, options: Options) -> Graph:
     return graph
 
 
+@np.errstate(all="ignore")  # As in a logarithm of 0 that a Where then drops.
 def fold(model: ir.Model, options: Options) -> None:
     """Each round may show shapes that let the next fold more."""
     for node in model.graph.all_nodes():

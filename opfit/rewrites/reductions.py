@@ -20,7 +20,6 @@ from .build import (
     times,
     transpose,
 )
-from .convolutions import kept_apart
 from .rewrite import (
     Candidate,
     Candidates,
@@ -259,11 +258,10 @@ def softmax_over_channels(node: Original) -> Candidates:
 @rewrites("Softmax LogSoftmax")
 def split_softmax(node: Original) -> Candidates:
     others = [a for a in range(len(node.dims)) if a not in _softmax_axes(node)]
+    if len(node.dims) == 4 and others == [0, 1, 3]:
+        others.pop()  # A compiler transposes for the height, and joins such parts again.
     for axis in sorted(others, key=lambda a: -fixed(node.dims)[a]):
-        if _softmax_axes(node) == [len(node.dims) - 1]:
-            yield from split(node, "rows", {"input": axis}, axis)
-        else:  # A compiler transposes each part.
-            yield from split(node, "rows", {"input": axis}, axis, fence=kept_apart)
+        yield from split(node, "rows", {"input": axis}, axis)
 
 
 @rewrites("CumSum")
