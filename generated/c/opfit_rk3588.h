@@ -1168,10 +1168,9 @@ static inline opfit_rules opfit_rk3588_expand_rules(void)
          "documented", "Definition of Expand", "", "", "error"},
         {"rk3588.Expand.valid.broadcast", "shape >= 0; broadcastable(input.shape, shape ?? [])",
          "valid", "documented", "Definition of Expand", "", "1", "error"},
-        {"rk3588.Expand.types", "input.dtype in {int8, float16}", "require", "observed",
-         "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
-        {"rk3588.Expand.batch",
-         "when shape is not tensor and output.rank in 3..4: output.shape[0] == sizes[0] or output.shape[1:] != sizes[1:]",
+        {"rk3588.Expand.types", "when input.shape != output.shape: input.dtype in {int8, float16}",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Expand.batch", "when shape is not tensor and output.rank >= 3: not grows",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.Expand.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Expand", "", "", "error"},
@@ -1184,6 +1183,11 @@ typedef struct opfit_rk3588_expand_args {
     opfit_tensor input; /* tensor */
     opfit_value shape; /* tensor | dims */
     opfit_tensors outputs; /* Optional: output */
+    struct {
+        /* bool: whether a matrix product or a layer norm is near, with no layer on images in
+         * between */
+        opfit_fact beside_product;
+    } facts;
 } opfit_rk3588_expand_args;
 
 static inline opfit_rk3588_expand_args opfit_rk3588_expand_defaults(void)
@@ -1288,12 +1292,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_expand_check(
             ? m : OPFIT_UNKNOWN;
     }
 
-    /* types: input.dtype in {int8, float16} */
-    opfit_require(
-        result, OPFIT_RK3588_EXPAND_RULE_TYPES,
-        args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16);
+    if (args->shape.kind != OPFIT_KIND_TENSOR) {
+        /* types: when input.shape != output.shape: input.dtype in {int8, float16} */
+        opfit_require(
+            result, OPFIT_RK3588_EXPAND_RULE_TYPES,
+            opfit_or(
+                args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16,
+                opfit_same(opfit_shape(&args->input), output_shape)));
+    }
 
-    if (args->shape.kind != OPFIT_KIND_TENSOR && opfit_within(output_shape.count, 3, 4)) {
+    if (args->shape.kind != OPFIT_KIND_TENSOR && output_shape.count >= 3) {
         int64_t sizes_at[96] = {0};
         opfit_ints sizes = {0, sizes_at};
         const opfit_ints sizes_list = opfit_ints_slice(
@@ -1304,17 +1312,30 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_expand_check(
         for (int64_t i = 0; i < args->input.rank; i++) {
             sizes_at[sizes.count++] = args->input.shape[i];
         }
+        const opfit_truth grows = opfit_and(
+            opfit_and(
+                opfit_product(
+                    opfit_ints_slice(
+                        sizes, 0,
+                        -(opfit_bool_fact(args->facts.beside_product) == 1
+                              || output_shape.count == 3
+                          ? 2 : 3)))
+                    == 1,
+                opfit_not(opfit_same(output_shape, sizes))),
+            opfit_same(
+                opfit_ints_slice(
+                    output_shape,
+                    -(opfit_bool_fact(args->facts.beside_product) == 1 || output_shape.count == 3
+                      ? 2 : 3),
+                    output_shape.count),
+                opfit_ints_slice(
+                    sizes,
+                    -(opfit_bool_fact(args->facts.beside_product) == 1 || output_shape.count == 3
+                      ? 2 : 3),
+                    sizes.count)));
 
-        /* batch: when shape is not tensor and output.rank in 3..4: output.shape[0] == sizes[0]
-         * or output.shape[1:] != sizes[1:] */
-        opfit_require(
-            result, OPFIT_RK3588_EXPAND_RULE_BATCH,
-            opfit_or(
-                opfit_eq(opfit_ints_at(output_shape, 0), opfit_ints_at(sizes, 0)),
-                opfit_not(
-                    opfit_same(
-                        opfit_ints_slice(output_shape, 1, output_shape.count),
-                        opfit_ints_slice(sizes, 1, sizes.count)))));
+        /* batch: when shape is not tensor and output.rank >= 3: not grows */
+        opfit_require(result, OPFIT_RK3588_EXPAND_RULE_BATCH, opfit_not(grows));
     }
 
     if (opfit_well_formed(result)) {
@@ -1336,6 +1357,7 @@ enum {
     OPFIT_RK3588_TILE_RULE_CONSTANT_REPEATS,
     OPFIT_RK3588_TILE_RULE_AXES,
     OPFIT_RK3588_TILE_RULE_BATCH,
+    OPFIT_RK3588_TILE_RULE_LEADING,
     OPFIT_RK3588_TILE_RULE_VALID_OUTPUTS
 };
 
@@ -1357,10 +1379,13 @@ static inline opfit_rules opfit_rk3588_tile_rules(void)
         {"rk3588.Tile.batch",
          "when repeats is not tensor: input.rank < 2 or copied > 1 or all(n == 1 for n in repeats[:1]) or input.shape[:1] != [1] and input.rank == 4",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Tile.leading",
+         "when repeats is not tensor and input.rank == 5 and copied == 1: product(input.shape[:2]) > 1 or product(repeats[:2]) == 1",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.Tile.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Tile", "", "", "error"},
     };
-    const opfit_rules rules = {7, table};
+    const opfit_rules rules = {8, table};
     return rules;
 }
 
@@ -1464,6 +1489,15 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_tile_check(
             args->input.rank < 2 || copied > 1 || batch_all
                 || (!opfit_same(opfit_ints_slice(opfit_shape(&args->input), 0, 1), batch_list_2)
                     && args->input.rank == 4));
+
+        if (args->input.rank == 5) {
+            /* leading: when repeats is not tensor and input.rank == 5 and copied == 1:
+             * product(input.shape[:2]) > 1 or product(repeats[:2]) == 1 */
+            opfit_require(
+                result, OPFIT_RK3588_TILE_RULE_LEADING,
+                copied != 1 || opfit_product(opfit_ints_slice(opfit_shape(&args->input), 0, 2)) > 1
+                    || opfit_product(opfit_ints_slice(repeats_ints, 0, 2)) == 1);
+        }
     }
 
     if (opfit_well_formed(result)) {
@@ -10641,6 +10675,7 @@ enum {
     OPFIT_RK3588_ADD_RULE_VALID_BROADCAST,
     OPFIT_RK3588_ADD_RULE_TYPES,
     OPFIT_RK3588_ADD_RULE_BROADCAST,
+    OPFIT_RK3588_ADD_RULE_TWIN_HEADS,
     OPFIT_RK3588_ADD_RULE_VALID_OUTPUTS
 };
 
@@ -10653,10 +10688,15 @@ static inline opfit_rules opfit_rk3588_add_rules(void)
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.Add.broadcast", "when A.rank > 4 or B.rank > 4: merged <= 4", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Add.twin_heads",
+         "when not A.constant and not B.constant: not surely(in_twin_heads)", "require", "observed",
+         "RKNN Compiler Support Operator List V2.3.2",
+         "Add the two layers' weights, or give disable_rules=['fuse_conv_conv_add'] to the compiler's config.",
+         "", "error"},
         {"rk3588.Add.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Add", "", "", "error"},
     };
-    const opfit_rules rules = {4, table};
+    const opfit_rules rules = {5, table};
     return rules;
 }
 
@@ -10664,6 +10704,10 @@ typedef struct opfit_rk3588_add_args {
     opfit_tensor A; /* tensor */
     opfit_tensor B; /* tensor */
     opfit_tensors outputs; /* Optional: C */
+    struct {
+        /* bool: whether it is part of a sum of two linear layers that read one tensor */
+        opfit_fact in_twin_heads;
+    } facts;
 } opfit_rk3588_add_args;
 
 static inline opfit_rk3588_add_args opfit_rk3588_add_defaults(void)
@@ -10789,6 +10833,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_add_check(
         /* broadcast: when A.rank > 4 or B.rank > 4: merged <= 4 */
         opfit_require(result, OPFIT_RK3588_ADD_RULE_BROADCAST, merged <= 4);
     }
+
+    /* twin_heads: when not A.constant and not B.constant: not surely(in_twin_heads) */
+    opfit_require(
+        result, OPFIT_RK3588_ADD_RULE_TWIN_HEADS,
+        opfit_or(
+            opfit_or(opfit_bool_fact(args->facts.in_twin_heads) != 1, opfit_constant_of(&args->A)),
+            opfit_constant_of(&args->B)));
 
     if (opfit_well_formed(result)) {
         opfit_add_output(result, C_dtype, C_shape, C_format);
@@ -12232,9 +12283,33 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_min_check(
  * The same elements in another shape.
  * Called onnx.Reshape. */
 
+/* to_heads_lanes: when shape is not tensor and to_heads and data.shape[-1] != reshaped.shape[-1]
+ * and reshaped.shape[-2] % rk_lanes(reshaped) != 0: rk_area(data) % rk_lanes(reshaped) == 0 */
+#define OPFIT_RK3588_RESHAPE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_RESHAPED_MIN 0
+#define OPFIT_RK3588_RESHAPE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_RESHAPED_MAX 0
+
+/* from_heads_lanes: when shape is not tensor and from_heads and data.shape[-1] !=
+ * reshaped.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(reshaped) %
+ * rk_lanes(data) == 0 */
+#define OPFIT_RK3588_RESHAPE_FROM_HEADS_LANES_RK_AREA_RESHAPED_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_RESHAPE_FROM_HEADS_LANES_RK_AREA_RESHAPED_MOD_RK_LANES_DATA_MAX 0
+
 /* input_plane: when shape is not tensor and moves and data.dtype == int8 and not plain_input and
- * data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384 */
+ * data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) ==
+ * 1): rk_area(data) <= 16384 */
 #define OPFIT_RK3588_RESHAPE_INPUT_PLANE_RK_AREA_DATA_MAX 16384
+
+/* block_plane: when shape is not tensor and data.rank == 6 and reshaped.rank == 4 and
+ * data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] == data.shape[3] and
+ * data.dtype == int8: rk_area(data) <= 16384 */
+#define OPFIT_RK3588_RESHAPE_BLOCK_PLANE_RK_AREA_DATA_MAX 16384
+
+/* channel_plane: when shape is not tensor and data.rank == 6 and reshaped.rank == 4 and
+ * data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] != data.shape[3] and
+ * data.shape[3] % lanes != 0: rk_area(reshaped) % lanes == 0; product(data.shape[3:]) <= 16384 */
+#define OPFIT_RK3588_RESHAPE_CHANNEL_PLANE_RK_AREA_RESHAPED_MOD_LANES_MIN 0
+#define OPFIT_RK3588_RESHAPE_CHANNEL_PLANE_RK_AREA_RESHAPED_MOD_LANES_MAX 0
+#define OPFIT_RK3588_RESHAPE_CHANNEL_PLANE_PRODUCT_DATA_SHAPE_3_MAX 16384
 
 enum {
     OPFIT_RK3588_RESHAPE_RULE_VALID_SHAPE_LIST,
@@ -12244,10 +12319,15 @@ enum {
     OPFIT_RK3588_RESHAPE_RULE_VALID_FREE_SIZE,
     OPFIT_RK3588_RESHAPE_RULE_CONSTANT_SHAPE,
     OPFIT_RK3588_RESHAPE_RULE_TYPES,
+    OPFIT_RK3588_RESHAPE_RULE_TO_HEADS_LANES,
+    OPFIT_RK3588_RESHAPE_RULE_FROM_HEADS_LANES,
     OPFIT_RK3588_RESHAPE_RULE_INPUT_LANES,
     OPFIT_RK3588_RESHAPE_RULE_OUTPUT_LANES,
     OPFIT_RK3588_RESHAPE_RULE_INPUT_PLANE,
     OPFIT_RK3588_RESHAPE_RULE_OUTPUT_PLANE,
+    OPFIT_RK3588_RESHAPE_RULE_BLOCK_LANES,
+    OPFIT_RK3588_RESHAPE_RULE_BLOCK_PLANE,
+    OPFIT_RK3588_RESHAPE_RULE_CHANNEL_PLANE,
     OPFIT_RK3588_RESHAPE_RULE_VALID_OUTPUTS
 };
 
@@ -12273,6 +12353,16 @@ static inline opfit_rules opfit_rk3588_reshape_rules(void)
         {"rk3588.Reshape.types",
          "when shape is not tensor and data.shape != reshaped.shape: data.dtype in {int8, float16}",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
+        {"rk3588.Reshape.to_heads_lanes",
+         "when shape is not tensor and to_heads and data.shape[-1] != reshaped.shape[-1] and reshaped.shape[-2] % rk_lanes(reshaped) != 0: rk_area(data) % rk_lanes(reshaped) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "11111", "cpu"},
+        {"rk3588.Reshape.from_heads_lanes",
+         "when shape is not tensor and from_heads and data.shape[-1] != reshaped.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(reshaped) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "11111", "cpu"},
         {"rk3588.Reshape.input_lanes",
          "when shape is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -12284,15 +12374,24 @@ static inline opfit_rules opfit_rk3588_reshape_rules(void)
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "11111", "cpu"},
         {"rk3588.Reshape.input_plane",
-         "when shape is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384",
+         "when shape is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) == 1): rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
         {"rk3588.Reshape.output_plane",
          "when shape is not tensor and moves and not plain_output and not group_norm: rk_area(reshaped) <= 8192 * lanes",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
+        {"rk3588.Reshape.block_lanes",
+         "when shape is not tensor and data.rank == 6 and reshaped.rank == 4 and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] == data.shape[3]: data.shape[1] % lanes == 0 or rk_area(reshaped) % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
+        {"rk3588.Reshape.block_plane",
+         "when shape is not tensor and data.rank == 6 and reshaped.rank == 4 and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] == data.shape[3] and data.dtype == int8: rk_area(data) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
+        {"rk3588.Reshape.channel_plane",
+         "when shape is not tensor and data.rank == 6 and reshaped.rank == 4 and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] != data.shape[3] and data.shape[3] % lanes != 0: rk_area(reshaped) % lanes == 0; product(data.shape[3:]) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11111", "cpu"},
         {"rk3588.Reshape.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Reshape", "", "", "error"},
     };
-    const opfit_rules rules = {12, table};
+    const opfit_rules rules = {17, table};
     return rules;
 }
 
@@ -12463,14 +12562,72 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
         const bool converts = (plain_input || plain_output)
             && (opfit_bool_fact(args->facts.reads_input) != 1
                 || opfit_bool_fact(args->facts.gives_output) != 1);
+        const bool to_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && args->data.rank == 4 && reshaped_shape.count >= 3
+            && opfit_ints_at(reshaped_shape, -1)
+                == opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+            && (reshaped_shape.count > 3
+                || opfit_ints_at(reshaped_shape, 1) != opfit_ints_at(opfit_shape(&args->data), 1));
+        const bool from_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && reshaped_shape.count == 4 && args->data.rank >= 3
+            && opfit_ints_at(opfit_shape(&args->data), -1)
+                == opfit_product(opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
+            && (args->data.rank > 3
+                || opfit_ints_at(opfit_shape(&args->data), 1) != opfit_ints_at(reshaped_shape, 1))
+            && !to_heads;
+
+        if (to_heads) {
+            /* to_heads_lanes: when shape is not tensor and to_heads and data.shape[-1] !=
+             * reshaped.shape[-1] and reshaped.shape[-2] % rk_lanes(reshaped) != 0: rk_area(data)
+             * % rk_lanes(reshaped) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_RESHAPE_RULE_TO_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(reshaped_shape, -1)
+                    || opfit_mod(
+                        opfit_ints_at(reshaped_shape, -2),
+                        reshaped_dtype != OPFIT_NO_DTYPE && reshaped_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(
+                                opfit_shape(&args->data), 2,
+                                args->data.rank))) % (reshaped_dtype != OPFIT_NO_DTYPE && reshaped_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
+        if (from_heads) {
+            /* from_heads_lanes: when shape is not tensor and from_heads and data.shape[-1] !=
+             * reshaped.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(reshaped) %
+             * rk_lanes(data) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_RESHAPE_RULE_FROM_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(reshaped_shape, -1)
+                    || opfit_ints_at(opfit_shape(&args->data), -2) % (
+                        args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_mod(
+                        opfit_exact(
+                            result,
+                            opfit_product(
+                                opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))),
+                        args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
         const bool images = args->data.rank == 4 && reshaped_shape.count == 4
             && opfit_bool_fact(args->facts.between_transposes) != 1
-            && opfit_bool_fact(args->facts.in_attention) != 1;
-        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1
-            && opfit_min(
-                args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
-                reshaped_shape.count > 1 ? opfit_ints_at(reshaped_shape, 1) : 1)
-                > 1;
+            && opfit_bool_fact(args->facts.in_attention) != 1 && !to_heads && !from_heads;
+        const int64_t groups = opfit_min(
+            args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+            reshaped_shape.count > 1 ? opfit_ints_at(reshaped_shape, 1) : 1);
+        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1 && groups > 1
+            && opfit_mod(
+                opfit_max(
+                    args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+                    reshaped_shape.count > 1 ? opfit_ints_at(reshaped_shape, 1) : 1),
+                groups * lanes)
+                != 0;
         const bool unflattens = args->data.rank == 2 && reshaped_shape.count == 4
             && opfit_ints_at(opfit_shape(&args->data), 0) == 1
             && opfit_ints_at(reshaped_shape, 0) == 1;
@@ -12483,7 +12640,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
                     && (args->data.rank <= 4 || plain_input)
                     && (reshaped_shape.count <= 4 || plain_output)));
         const bool rows = args->data.rank == 4 && reshaped_shape.count == 4
-            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(reshaped_shape, -1);
+            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(reshaped_shape, -1)
+            && !group_norm && opfit_ints_at(reshaped_shape, 2) <= 8192;
         const bool planes = !plain_input && !plain_output
             && opfit_compare(
                 result,
@@ -12507,7 +12665,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
             if (n == 1) continue;
             ones_list_2_at[ones_list_2.count++] = n;
         }
-        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2);
+        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2)
+            && !group_norm;
         const bool moves = (images || group_norm || unflattens || alone) && !converts && !planes
             && !ones;
 
@@ -12566,11 +12725,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
 
         if (args->data.dtype == OPFIT_INT8 && !plain_input && args->data.rank <= 4) {
             /* input_plane: when shape is not tensor and moves and data.dtype == int8 and not
-             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3):
-             * rk_area(data) <= 16384 */
+             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not
+             * (rows and rk_channels(data) == 1): rk_area(data) <= 16384 */
             opfit_require(
                 result, OPFIT_RK3588_RESHAPE_RULE_INPUT_PLANE,
                 !moves || (group_norm && args->data.rank == 3)
+                    || (rows
+                        && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
+                            == 1)
                     || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                         <= 16384);
         }
@@ -12583,6 +12745,71 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
                 !moves || group_norm
                     || opfit_product(opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
                         <= 8192 * lanes);
+        }
+
+        if (args->data.rank == 6 && reshaped_shape.count == 4 && !merged) {
+            /* block_lanes: when shape is not tensor and data.rank == 6 and reshaped.rank == 4
+             * and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] ==
+             * data.shape[3]: data.shape[1] % lanes == 0 or rk_area(reshaped) % lanes == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_RESHAPE_RULE_BLOCK_LANES,
+                !opfit_same(
+                    opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                    opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
+                    || opfit_ints_at(opfit_shape(&args->data), 2)
+                        != opfit_ints_at(opfit_shape(&args->data), 3)
+                    || opfit_ints_at(opfit_shape(&args->data), 1) % lanes == 0
+                    || opfit_mod(
+                        opfit_exact(
+                            result,
+                            opfit_product(
+                                opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))),
+                        lanes)
+                        == 0);
+
+            if (args->data.dtype == OPFIT_INT8) {
+                /* block_plane: when shape is not tensor and data.rank == 6 and reshaped.rank ==
+                 * 4 and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] ==
+                 * data.shape[3] and data.dtype == int8: rk_area(data) <= 16384 */
+                opfit_require(
+                    result, OPFIT_RK3588_RESHAPE_RULE_BLOCK_PLANE,
+                    !opfit_same(
+                        opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                        opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            != opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                            <= 16384);
+            }
+
+            /* channel_plane: when shape is not tensor and data.rank == 6 and reshaped.rank == 4
+             * and data.shape[4:] == reshaped.shape[2:] and not merged and data.shape[2] !=
+             * data.shape[3] and data.shape[3] % lanes != 0: rk_area(reshaped) % lanes == 0;
+             * product(data.shape[3:]) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_RESHAPE_RULE_CHANNEL_PLANE,
+                (!opfit_same(
+                     opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                     opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
+                 || opfit_ints_at(opfit_shape(&args->data), 2)
+                     == opfit_ints_at(opfit_shape(&args->data), 3)
+                 || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                 || opfit_mod(
+                     opfit_exact(
+                         result,
+                         opfit_product(opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))),
+                     lanes)
+                     == 0)
+                    && (!opfit_same(
+                            opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                            opfit_ints_slice(reshaped_shape, 2, reshaped_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            == opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 3, args->data.rank))
+                            <= 16384));
         }
     }
 
@@ -12598,17 +12825,45 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
  * A matrix, whose columns start at an axis.
  * Called onnx.Flatten. */
 
+/* to_heads_lanes: when to_heads and input.shape[-1] != output.shape[-1] and output.shape[-2] %
+ * rk_lanes(output) != 0: rk_area(input) % rk_lanes(output) == 0 */
+#define OPFIT_RK3588_FLATTEN_TO_HEADS_LANES_RK_AREA_INPUT_MOD_RK_LANES_OUTPUT_MIN 0
+#define OPFIT_RK3588_FLATTEN_TO_HEADS_LANES_RK_AREA_INPUT_MOD_RK_LANES_OUTPUT_MAX 0
+
+/* from_heads_lanes: when from_heads and input.shape[-1] != output.shape[-1] and input.shape[-2]
+ * % rk_lanes(input) != 0: rk_area(output) % rk_lanes(input) == 0 */
+#define OPFIT_RK3588_FLATTEN_FROM_HEADS_LANES_RK_AREA_OUTPUT_MOD_RK_LANES_INPUT_MIN 0
+#define OPFIT_RK3588_FLATTEN_FROM_HEADS_LANES_RK_AREA_OUTPUT_MOD_RK_LANES_INPUT_MAX 0
+
 /* input_plane: when moves and input.dtype == int8 and not plain_input and input.rank <= 4 and
- * not (group_norm and input.rank == 3): rk_area(input) <= 16384 */
+ * not (group_norm and input.rank == 3) and not (rows and rk_channels(input) == 1):
+ * rk_area(input) <= 16384 */
 #define OPFIT_RK3588_FLATTEN_INPUT_PLANE_RK_AREA_INPUT_MAX 16384
+
+/* block_plane: when input.rank == 6 and output.rank == 4 and input.shape[4:] == output.shape[2:]
+ * and not merged and input.shape[2] == input.shape[3] and input.dtype == int8: rk_area(input) <=
+ * 16384 */
+#define OPFIT_RK3588_FLATTEN_BLOCK_PLANE_RK_AREA_INPUT_MAX 16384
+
+/* channel_plane: when input.rank == 6 and output.rank == 4 and input.shape[4:] ==
+ * output.shape[2:] and not merged and input.shape[2] != input.shape[3] and input.shape[3] %
+ * lanes != 0: rk_area(output) % lanes == 0; product(input.shape[3:]) <= 16384 */
+#define OPFIT_RK3588_FLATTEN_CHANNEL_PLANE_RK_AREA_OUTPUT_MOD_LANES_MIN 0
+#define OPFIT_RK3588_FLATTEN_CHANNEL_PLANE_RK_AREA_OUTPUT_MOD_LANES_MAX 0
+#define OPFIT_RK3588_FLATTEN_CHANNEL_PLANE_PRODUCT_INPUT_SHAPE_3_MAX 16384
 
 enum {
     OPFIT_RK3588_FLATTEN_RULE_VALID_AXIS,
     OPFIT_RK3588_FLATTEN_RULE_TYPES,
+    OPFIT_RK3588_FLATTEN_RULE_TO_HEADS_LANES,
+    OPFIT_RK3588_FLATTEN_RULE_FROM_HEADS_LANES,
     OPFIT_RK3588_FLATTEN_RULE_INPUT_LANES,
     OPFIT_RK3588_FLATTEN_RULE_OUTPUT_LANES,
     OPFIT_RK3588_FLATTEN_RULE_INPUT_PLANE,
     OPFIT_RK3588_FLATTEN_RULE_OUTPUT_PLANE,
+    OPFIT_RK3588_FLATTEN_RULE_BLOCK_LANES,
+    OPFIT_RK3588_FLATTEN_RULE_BLOCK_PLANE,
+    OPFIT_RK3588_FLATTEN_RULE_CHANNEL_PLANE,
     OPFIT_RK3588_FLATTEN_RULE_VALID_OUTPUTS
 };
 
@@ -12619,6 +12874,16 @@ static inline opfit_rules opfit_rk3588_flatten_rules(void)
          "Definition of Flatten", "", "", "error"},
         {"rk3588.Flatten.types", "when input.shape != output.shape: input.dtype in {int8, float16}",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Flatten.to_heads_lanes",
+         "when to_heads and input.shape[-1] != output.shape[-1] and output.shape[-2] % rk_lanes(output) != 0: rk_area(input) % rk_lanes(output) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "1", "cpu"},
+        {"rk3588.Flatten.from_heads_lanes",
+         "when from_heads and input.shape[-1] != output.shape[-1] and input.shape[-2] % rk_lanes(input) != 0: rk_area(output) % rk_lanes(input) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "1", "cpu"},
         {"rk3588.Flatten.input_lanes",
          "when moves and not rows and not plain_input and input.rank <= 4: rk_area(input) % lanes == 0 or rk_channels(input) % lanes == 0 and (rk_area(input) == 1 or rk_area(input) in {2, 4, 8} and input.shape[0] == 1)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -12630,15 +12895,24 @@ static inline opfit_rules opfit_rk3588_flatten_rules(void)
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "1", "cpu"},
         {"rk3588.Flatten.input_plane",
-         "when moves and input.dtype == int8 and not plain_input and input.rank <= 4 and not (group_norm and input.rank == 3): rk_area(input) <= 16384",
+         "when moves and input.dtype == int8 and not plain_input and input.rank <= 4 and not (group_norm and input.rank == 3) and not (rows and rk_channels(input) == 1): rk_area(input) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Flatten.output_plane",
          "when moves and not plain_output and not group_norm: rk_area(output) <= 8192 * lanes",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Flatten.block_lanes",
+         "when input.rank == 6 and output.rank == 4 and input.shape[4:] == output.shape[2:] and not merged and input.shape[2] == input.shape[3]: input.shape[1] % lanes == 0 or rk_area(output) % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Flatten.block_plane",
+         "when input.rank == 6 and output.rank == 4 and input.shape[4:] == output.shape[2:] and not merged and input.shape[2] == input.shape[3] and input.dtype == int8: rk_area(input) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Flatten.channel_plane",
+         "when input.rank == 6 and output.rank == 4 and input.shape[4:] == output.shape[2:] and not merged and input.shape[2] != input.shape[3] and input.shape[3] % lanes != 0: rk_area(output) % lanes == 0; product(input.shape[3:]) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Flatten.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Flatten", "", "", "error"},
     };
-    const opfit_rules rules = {7, table};
+    const opfit_rules rules = {12, table};
     return rules;
 }
 
@@ -12708,14 +12982,73 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
     const bool converts = (plain_input || plain_output)
         && (opfit_bool_fact(args->facts.reads_input) != 1
             || opfit_bool_fact(args->facts.gives_output) != 1);
+    const bool to_heads = opfit_bool_fact(args->facts.beside_product) == 1 && args->input.rank == 4
+        && output_shape.count >= 3
+        && opfit_compare(
+            result, opfit_ints_at(output_shape, -1),
+            opfit_product(opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank)))
+            == 0
+        && (output_shape.count > 3
+            || opfit_ints_at(output_shape, 1) != opfit_ints_at(opfit_shape(&args->input), 1));
+    const bool from_heads = opfit_bool_fact(args->facts.beside_product) == 1
+        && output_shape.count == 4 && args->input.rank >= 3
+        && opfit_ints_at(opfit_shape(&args->input), -1)
+            == opfit_product(opfit_ints_slice(output_shape, 2, output_shape.count))
+        && (args->input.rank > 3
+            || opfit_ints_at(opfit_shape(&args->input), 1) != opfit_ints_at(output_shape, 1))
+        && !to_heads;
+
+    if (to_heads) {
+        /* to_heads_lanes: when to_heads and input.shape[-1] != output.shape[-1] and
+         * output.shape[-2] % rk_lanes(output) != 0: rk_area(input) % rk_lanes(output) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_FLATTEN_RULE_TO_HEADS_LANES,
+            opfit_ints_at(opfit_shape(&args->input), -1) == opfit_ints_at(output_shape, -1)
+                || opfit_exact(result, opfit_ints_at(output_shape, -2)) % (
+                    output_dtype != OPFIT_NO_DTYPE && output_dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            opfit_shape(&args->input), 2,
+                            args->input.rank))) % (output_dtype != OPFIT_NO_DTYPE && output_dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
+    }
+
+    if (from_heads) {
+        /* from_heads_lanes: when from_heads and input.shape[-1] != output.shape[-1] and
+         * input.shape[-2] % rk_lanes(input) != 0: rk_area(output) % rk_lanes(input) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_FLATTEN_RULE_FROM_HEADS_LANES,
+            opfit_ints_at(opfit_shape(&args->input), -1) == opfit_ints_at(output_shape, -1)
+                || opfit_ints_at(opfit_shape(&args->input), -2) % (
+                    args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            output_shape, 2,
+                            output_shape.count))) % (args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
+    }
+
     const bool images = args->input.rank == 4 && output_shape.count == 4
         && opfit_bool_fact(args->facts.between_transposes) != 1
-        && opfit_bool_fact(args->facts.in_attention) != 1;
-    const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1
-        && opfit_min(
-            args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1,
-            output_shape.count > 1 ? opfit_ints_at(output_shape, 1) : 1)
-            > 1;
+        && opfit_bool_fact(args->facts.in_attention) != 1 && !to_heads && !from_heads;
+    const int64_t groups = opfit_min(
+        args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1,
+        output_shape.count > 1 ? opfit_ints_at(output_shape, 1) : 1);
+    const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1 && groups > 1
+        && opfit_mod(
+            opfit_exact(
+                result,
+                opfit_max(
+                    args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1,
+                    output_shape.count > 1 ? opfit_ints_at(output_shape, 1) : 1)),
+            groups * lanes)
+            != 0;
     const bool unflattens = args->input.rank == 2 && output_shape.count == 4
         && opfit_ints_at(opfit_shape(&args->input), 0) == 1 && opfit_ints_at(output_shape, 0) == 1;
     const bool merged = opfit_bool_fact(args->facts.beside_product) == 1
@@ -12727,7 +13060,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
                 && (args->input.rank <= 4 || plain_input)
                 && (output_shape.count <= 4 || plain_output)));
     const bool rows = args->input.rank == 4 && output_shape.count == 4
-        && opfit_ints_at(opfit_shape(&args->input), -1) == opfit_ints_at(output_shape, -1);
+        && opfit_ints_at(opfit_shape(&args->input), -1) == opfit_ints_at(output_shape, -1)
+        && !group_norm && opfit_ints_at(output_shape, 2) <= 8192;
     const bool planes = !plain_input && !plain_output
         && opfit_compare(
             result, opfit_product(opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank)),
@@ -12750,7 +13084,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
         if (n == 1) continue;
         ones_list_2_at[ones_list_2.count++] = n;
     }
-    const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2);
+    const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2)
+        && !group_norm;
     const bool moves = (images || group_norm || unflattens || alone) && !converts && !planes
         && !ones;
 
@@ -12804,10 +13139,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
 
     if (args->input.dtype == OPFIT_INT8 && !plain_input && args->input.rank <= 4) {
         /* input_plane: when moves and input.dtype == int8 and not plain_input and input.rank <=
-         * 4 and not (group_norm and input.rank == 3): rk_area(input) <= 16384 */
+         * 4 and not (group_norm and input.rank == 3) and not (rows and rk_channels(input) == 1):
+         * rk_area(input) <= 16384 */
         opfit_require(
             result, OPFIT_RK3588_FLATTEN_RULE_INPUT_PLANE,
             !moves || (group_norm && args->input.rank == 3)
+                || (rows
+                    && (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1)
+                        == 1)
                 || opfit_product(opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
                     <= 16384);
     }
@@ -12822,6 +13161,66 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
                     <= 8192 * lanes);
     }
 
+    if (args->input.rank == 6 && output_shape.count == 4 && !merged) {
+        /* block_lanes: when input.rank == 6 and output.rank == 4 and input.shape[4:] ==
+         * output.shape[2:] and not merged and input.shape[2] == input.shape[3]: input.shape[1] %
+         * lanes == 0 or rk_area(output) % lanes == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_FLATTEN_RULE_BLOCK_LANES,
+            !opfit_same(
+                opfit_ints_slice(opfit_shape(&args->input), 4, args->input.rank),
+                opfit_ints_slice(output_shape, 2, output_shape.count))
+                || opfit_ints_at(opfit_shape(&args->input), 2)
+                    != opfit_ints_at(opfit_shape(&args->input), 3)
+                || opfit_ints_at(opfit_shape(&args->input), 1) % lanes == 0
+                || opfit_exact(
+                    result,
+                    opfit_product(opfit_ints_slice(output_shape, 2, output_shape.count))) % lanes
+                    == 0);
+
+        if (args->input.dtype == OPFIT_INT8) {
+            /* block_plane: when input.rank == 6 and output.rank == 4 and input.shape[4:] ==
+             * output.shape[2:] and not merged and input.shape[2] == input.shape[3] and
+             * input.dtype == int8: rk_area(input) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_FLATTEN_RULE_BLOCK_PLANE,
+                !opfit_same(
+                    opfit_ints_slice(opfit_shape(&args->input), 4, args->input.rank),
+                    opfit_ints_slice(output_shape, 2, output_shape.count))
+                    || opfit_ints_at(opfit_shape(&args->input), 2)
+                        != opfit_ints_at(opfit_shape(&args->input), 3)
+                    || opfit_product(
+                        opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
+                        <= 16384);
+        }
+
+        /* channel_plane: when input.rank == 6 and output.rank == 4 and input.shape[4:] ==
+         * output.shape[2:] and not merged and input.shape[2] != input.shape[3] and
+         * input.shape[3] % lanes != 0: rk_area(output) % lanes == 0; product(input.shape[3:]) <=
+         * 16384 */
+        opfit_require(
+            result, OPFIT_RK3588_FLATTEN_RULE_CHANNEL_PLANE,
+            (!opfit_same(
+                 opfit_ints_slice(opfit_shape(&args->input), 4, args->input.rank),
+                 opfit_ints_slice(output_shape, 2, output_shape.count))
+             || opfit_ints_at(opfit_shape(&args->input), 2)
+                 == opfit_ints_at(opfit_shape(&args->input), 3)
+             || opfit_ints_at(opfit_shape(&args->input), 3) % lanes == 0
+             || opfit_exact(
+                 result,
+                 opfit_product(opfit_ints_slice(output_shape, 2, output_shape.count))) % lanes
+                 == 0)
+                && (!opfit_same(
+                        opfit_ints_slice(opfit_shape(&args->input), 4, args->input.rank),
+                        opfit_ints_slice(output_shape, 2, output_shape.count))
+                    || opfit_ints_at(opfit_shape(&args->input), 2)
+                        == opfit_ints_at(opfit_shape(&args->input), 3)
+                    || opfit_ints_at(opfit_shape(&args->input), 3) % lanes == 0
+                    || opfit_product(
+                        opfit_ints_slice(opfit_shape(&args->input), 3, args->input.rank))
+                        <= 16384));
+    }
+
     if (opfit_well_formed(result)) {
         opfit_add_output(
             result, output_dtype, opfit_all_exact(result, output_shape), output_format);
@@ -12833,19 +13232,48 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
  * Drops axes of size 1.
  * Called onnx.Squeeze. */
 
+/* to_heads_lanes: when axes is not tensor and to_heads and data.shape[-1] != squeezed.shape[-1]
+ * and squeezed.shape[-2] % rk_lanes(squeezed) != 0: rk_area(data) % rk_lanes(squeezed) == 0 */
+#define OPFIT_RK3588_SQUEEZE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_SQUEEZED_MIN 0
+#define OPFIT_RK3588_SQUEEZE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_SQUEEZED_MAX 0
+
+/* from_heads_lanes: when axes is not tensor and from_heads and data.shape[-1] !=
+ * squeezed.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(squeezed) %
+ * rk_lanes(data) == 0 */
+#define OPFIT_RK3588_SQUEEZE_FROM_HEADS_LANES_RK_AREA_SQUEEZED_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_SQUEEZE_FROM_HEADS_LANES_RK_AREA_SQUEEZED_MOD_RK_LANES_DATA_MAX 0
+
 /* input_plane: when axes is not tensor and moves and data.dtype == int8 and not plain_input and
- * data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384 */
+ * data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) ==
+ * 1): rk_area(data) <= 16384 */
 #define OPFIT_RK3588_SQUEEZE_INPUT_PLANE_RK_AREA_DATA_MAX 16384
+
+/* block_plane: when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and
+ * data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] == data.shape[3] and
+ * data.dtype == int8: rk_area(data) <= 16384 */
+#define OPFIT_RK3588_SQUEEZE_BLOCK_PLANE_RK_AREA_DATA_MAX 16384
+
+/* channel_plane: when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and
+ * data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] != data.shape[3] and
+ * data.shape[3] % lanes != 0: rk_area(squeezed) % lanes == 0; product(data.shape[3:]) <= 16384 */
+#define OPFIT_RK3588_SQUEEZE_CHANNEL_PLANE_RK_AREA_SQUEEZED_MOD_LANES_MIN 0
+#define OPFIT_RK3588_SQUEEZE_CHANNEL_PLANE_RK_AREA_SQUEEZED_MOD_LANES_MAX 0
+#define OPFIT_RK3588_SQUEEZE_CHANNEL_PLANE_PRODUCT_DATA_SHAPE_3_MAX 16384
 
 enum {
     OPFIT_RK3588_SQUEEZE_RULE_VALID_AXES_LIST,
     OPFIT_RK3588_SQUEEZE_RULE_VALID_AXES,
     OPFIT_RK3588_SQUEEZE_RULE_VALID_SINGLETONS,
     OPFIT_RK3588_SQUEEZE_RULE_TYPES,
+    OPFIT_RK3588_SQUEEZE_RULE_TO_HEADS_LANES,
+    OPFIT_RK3588_SQUEEZE_RULE_FROM_HEADS_LANES,
     OPFIT_RK3588_SQUEEZE_RULE_INPUT_LANES,
     OPFIT_RK3588_SQUEEZE_RULE_OUTPUT_LANES,
     OPFIT_RK3588_SQUEEZE_RULE_INPUT_PLANE,
     OPFIT_RK3588_SQUEEZE_RULE_OUTPUT_PLANE,
+    OPFIT_RK3588_SQUEEZE_RULE_BLOCK_LANES,
+    OPFIT_RK3588_SQUEEZE_RULE_BLOCK_PLANE,
+    OPFIT_RK3588_SQUEEZE_RULE_CHANNEL_PLANE,
     OPFIT_RK3588_SQUEEZE_RULE_VALID_OUTPUTS
 };
 
@@ -12863,6 +13291,16 @@ static inline opfit_rules opfit_rk3588_squeeze_rules(void)
         {"rk3588.Squeeze.types",
          "when axes is not tensor and data.shape != squeezed.shape: data.dtype in {int8, float16}",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
+        {"rk3588.Squeeze.to_heads_lanes",
+         "when axes is not tensor and to_heads and data.shape[-1] != squeezed.shape[-1] and squeezed.shape[-2] % rk_lanes(squeezed) != 0: rk_area(data) % rk_lanes(squeezed) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "111", "cpu"},
+        {"rk3588.Squeeze.from_heads_lanes",
+         "when axes is not tensor and from_heads and data.shape[-1] != squeezed.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(squeezed) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "111", "cpu"},
         {"rk3588.Squeeze.input_lanes",
          "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -12874,15 +13312,24 @@ static inline opfit_rules opfit_rk3588_squeeze_rules(void)
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "111", "cpu"},
         {"rk3588.Squeeze.input_plane",
-         "when axes is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384",
+         "when axes is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) == 1): rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
         {"rk3588.Squeeze.output_plane",
          "when axes is not tensor and moves and not plain_output and not group_norm: rk_area(squeezed) <= 8192 * lanes",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
+        {"rk3588.Squeeze.block_lanes",
+         "when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] == data.shape[3]: data.shape[1] % lanes == 0 or rk_area(squeezed) % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
+        {"rk3588.Squeeze.block_plane",
+         "when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] == data.shape[3] and data.dtype == int8: rk_area(data) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
+        {"rk3588.Squeeze.channel_plane",
+         "when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] != data.shape[3] and data.shape[3] % lanes != 0: rk_area(squeezed) % lanes == 0; product(data.shape[3:]) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
         {"rk3588.Squeeze.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Squeeze", "", "", "error"},
     };
-    const opfit_rules rules = {9, table};
+    const opfit_rules rules = {14, table};
     return rules;
 }
 
@@ -13023,14 +13470,71 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
         const bool converts = (plain_input || plain_output)
             && (opfit_bool_fact(args->facts.reads_input) != 1
                 || opfit_bool_fact(args->facts.gives_output) != 1);
+        const bool to_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && args->data.rank == 4 && squeezed_shape.count >= 3
+            && opfit_ints_at(squeezed_shape, -1)
+                == opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+            && (squeezed_shape.count > 3
+                || opfit_ints_at(squeezed_shape, 1) != opfit_ints_at(opfit_shape(&args->data), 1));
+        const bool from_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && squeezed_shape.count == 4 && args->data.rank >= 3
+            && opfit_ints_at(opfit_shape(&args->data), -1)
+                == opfit_product(opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
+            && (args->data.rank > 3
+                || opfit_ints_at(opfit_shape(&args->data), 1) != opfit_ints_at(squeezed_shape, 1))
+            && !to_heads;
+
+        if (to_heads) {
+            /* to_heads_lanes: when axes is not tensor and to_heads and data.shape[-1] !=
+             * squeezed.shape[-1] and squeezed.shape[-2] % rk_lanes(squeezed) != 0: rk_area(data)
+             * % rk_lanes(squeezed) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_SQUEEZE_RULE_TO_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(squeezed_shape, -1)
+                    || opfit_ints_at(squeezed_shape, -2) % (
+                        squeezed_dtype != OPFIT_NO_DTYPE && squeezed_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(
+                                opfit_shape(&args->data), 2,
+                                args->data.rank))) % (squeezed_dtype != OPFIT_NO_DTYPE && squeezed_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
+        if (from_heads) {
+            /* from_heads_lanes: when axes is not tensor and from_heads and data.shape[-1] !=
+             * squeezed.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(squeezed) %
+             * rk_lanes(data) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_SQUEEZE_RULE_FROM_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(squeezed_shape, -1)
+                    || opfit_ints_at(opfit_shape(&args->data), -2) % (
+                        args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(
+                                squeezed_shape, 2,
+                                squeezed_shape.count))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
         const bool images = args->data.rank == 4 && squeezed_shape.count == 4
             && opfit_bool_fact(args->facts.between_transposes) != 1
-            && opfit_bool_fact(args->facts.in_attention) != 1;
-        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1
-            && opfit_min(
-                args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
-                squeezed_shape.count > 1 ? opfit_ints_at(squeezed_shape, 1) : 1)
-                > 1;
+            && opfit_bool_fact(args->facts.in_attention) != 1 && !to_heads && !from_heads;
+        const int64_t groups = opfit_min(
+            args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+            squeezed_shape.count > 1 ? opfit_ints_at(squeezed_shape, 1) : 1);
+        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1 && groups > 1
+            && opfit_mod(
+                opfit_max(
+                    args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+                    squeezed_shape.count > 1 ? opfit_ints_at(squeezed_shape, 1) : 1),
+                groups * lanes)
+                != 0;
         const bool unflattens = args->data.rank == 2 && squeezed_shape.count == 4
             && opfit_ints_at(opfit_shape(&args->data), 0) == 1
             && opfit_ints_at(squeezed_shape, 0) == 1;
@@ -13043,7 +13547,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
                     && (args->data.rank <= 4 || plain_input)
                     && (squeezed_shape.count <= 4 || plain_output)));
         const bool rows = args->data.rank == 4 && squeezed_shape.count == 4
-            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(squeezed_shape, -1);
+            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(squeezed_shape, -1)
+            && !group_norm && opfit_ints_at(squeezed_shape, 2) <= 8192;
         const bool planes = !plain_input && !plain_output
             && opfit_compare(
                 result,
@@ -13066,7 +13571,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
             if (n == 1) continue;
             ones_list_2_at[ones_list_2.count++] = n;
         }
-        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2);
+        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2)
+            && !group_norm;
         const bool moves = (images || group_norm || unflattens || alone) && !converts && !planes
             && !ones;
 
@@ -13122,11 +13628,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
 
         if (args->data.dtype == OPFIT_INT8 && !plain_input && args->data.rank <= 4) {
             /* input_plane: when axes is not tensor and moves and data.dtype == int8 and not
-             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3):
-             * rk_area(data) <= 16384 */
+             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not
+             * (rows and rk_channels(data) == 1): rk_area(data) <= 16384 */
             opfit_require(
                 result, OPFIT_RK3588_SQUEEZE_RULE_INPUT_PLANE,
                 !moves || (group_norm && args->data.rank == 3)
+                    || (rows
+                        && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
+                            == 1)
                     || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                         <= 16384);
         }
@@ -13139,6 +13648,68 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
                 !moves || group_norm
                     || opfit_product(opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
                         <= 8192 * lanes);
+        }
+
+        if (args->data.rank == 6 && squeezed_shape.count == 4 && !merged) {
+            /* block_lanes: when axes is not tensor and data.rank == 6 and squeezed.rank == 4 and
+             * data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] ==
+             * data.shape[3]: data.shape[1] % lanes == 0 or rk_area(squeezed) % lanes == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_SQUEEZE_RULE_BLOCK_LANES,
+                !opfit_same(
+                    opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                    opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
+                    || opfit_ints_at(opfit_shape(&args->data), 2)
+                        != opfit_ints_at(opfit_shape(&args->data), 3)
+                    || opfit_ints_at(opfit_shape(&args->data), 1) % lanes == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))) % lanes
+                        == 0);
+
+            if (args->data.dtype == OPFIT_INT8) {
+                /* block_plane: when axes is not tensor and data.rank == 6 and squeezed.rank == 4
+                 * and data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] ==
+                 * data.shape[3] and data.dtype == int8: rk_area(data) <= 16384 */
+                opfit_require(
+                    result, OPFIT_RK3588_SQUEEZE_RULE_BLOCK_PLANE,
+                    !opfit_same(
+                        opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                        opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            != opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                            <= 16384);
+            }
+
+            /* channel_plane: when axes is not tensor and data.rank == 6 and squeezed.rank == 4
+             * and data.shape[4:] == squeezed.shape[2:] and not merged and data.shape[2] !=
+             * data.shape[3] and data.shape[3] % lanes != 0: rk_area(squeezed) % lanes == 0;
+             * product(data.shape[3:]) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_SQUEEZE_RULE_CHANNEL_PLANE,
+                (!opfit_same(
+                     opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                     opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
+                 || opfit_ints_at(opfit_shape(&args->data), 2)
+                     == opfit_ints_at(opfit_shape(&args->data), 3)
+                 || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                 || opfit_exact(
+                     result,
+                     opfit_product(
+                         opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))) % lanes
+                     == 0)
+                    && (!opfit_same(
+                            opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                            opfit_ints_slice(squeezed_shape, 2, squeezed_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            == opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 3, args->data.rank))
+                            <= 16384));
         }
     }
 
@@ -13154,18 +13725,47 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
  * Adds axes of size 1.
  * Called onnx.Unsqueeze. */
 
+/* to_heads_lanes: when axes is not tensor and to_heads and data.shape[-1] != expanded.shape[-1]
+ * and expanded.shape[-2] % rk_lanes(expanded) != 0: rk_area(data) % rk_lanes(expanded) == 0 */
+#define OPFIT_RK3588_UNSQUEEZE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_EXPANDED_MIN 0
+#define OPFIT_RK3588_UNSQUEEZE_TO_HEADS_LANES_RK_AREA_DATA_MOD_RK_LANES_EXPANDED_MAX 0
+
+/* from_heads_lanes: when axes is not tensor and from_heads and data.shape[-1] !=
+ * expanded.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(expanded) %
+ * rk_lanes(data) == 0 */
+#define OPFIT_RK3588_UNSQUEEZE_FROM_HEADS_LANES_RK_AREA_EXPANDED_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_UNSQUEEZE_FROM_HEADS_LANES_RK_AREA_EXPANDED_MOD_RK_LANES_DATA_MAX 0
+
 /* input_plane: when axes is not tensor and moves and data.dtype == int8 and not plain_input and
- * data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384 */
+ * data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) ==
+ * 1): rk_area(data) <= 16384 */
 #define OPFIT_RK3588_UNSQUEEZE_INPUT_PLANE_RK_AREA_DATA_MAX 16384
+
+/* block_plane: when axes is not tensor and data.rank == 6 and expanded.rank == 4 and
+ * data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] == data.shape[3] and
+ * data.dtype == int8: rk_area(data) <= 16384 */
+#define OPFIT_RK3588_UNSQUEEZE_BLOCK_PLANE_RK_AREA_DATA_MAX 16384
+
+/* channel_plane: when axes is not tensor and data.rank == 6 and expanded.rank == 4 and
+ * data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] != data.shape[3] and
+ * data.shape[3] % lanes != 0: rk_area(expanded) % lanes == 0; product(data.shape[3:]) <= 16384 */
+#define OPFIT_RK3588_UNSQUEEZE_CHANNEL_PLANE_RK_AREA_EXPANDED_MOD_LANES_MIN 0
+#define OPFIT_RK3588_UNSQUEEZE_CHANNEL_PLANE_RK_AREA_EXPANDED_MOD_LANES_MAX 0
+#define OPFIT_RK3588_UNSQUEEZE_CHANNEL_PLANE_PRODUCT_DATA_SHAPE_3_MAX 16384
 
 enum {
     OPFIT_RK3588_UNSQUEEZE_RULE_VALID_AXES_LIST,
     OPFIT_RK3588_UNSQUEEZE_RULE_VALID_AXES,
     OPFIT_RK3588_UNSQUEEZE_RULE_TYPES,
+    OPFIT_RK3588_UNSQUEEZE_RULE_TO_HEADS_LANES,
+    OPFIT_RK3588_UNSQUEEZE_RULE_FROM_HEADS_LANES,
     OPFIT_RK3588_UNSQUEEZE_RULE_INPUT_LANES,
     OPFIT_RK3588_UNSQUEEZE_RULE_OUTPUT_LANES,
     OPFIT_RK3588_UNSQUEEZE_RULE_INPUT_PLANE,
     OPFIT_RK3588_UNSQUEEZE_RULE_OUTPUT_PLANE,
+    OPFIT_RK3588_UNSQUEEZE_RULE_BLOCK_LANES,
+    OPFIT_RK3588_UNSQUEEZE_RULE_BLOCK_PLANE,
+    OPFIT_RK3588_UNSQUEEZE_RULE_CHANNEL_PLANE,
     OPFIT_RK3588_UNSQUEEZE_RULE_VALID_OUTPUTS
 };
 
@@ -13181,6 +13781,16 @@ static inline opfit_rules opfit_rk3588_unsqueeze_rules(void)
         {"rk3588.Unsqueeze.types",
          "when axes is not tensor and data.shape != expanded.shape: data.dtype in {int8, float16}",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Unsqueeze.to_heads_lanes",
+         "when axes is not tensor and to_heads and data.shape[-1] != expanded.shape[-1] and expanded.shape[-2] % rk_lanes(expanded) != 0: rk_area(data) % rk_lanes(expanded) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "11", "cpu"},
+        {"rk3588.Unsqueeze.from_heads_lanes",
+         "when axes is not tensor and from_heads and data.shape[-1] != expanded.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(expanded) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
+         "11", "cpu"},
         {"rk3588.Unsqueeze.input_lanes",
          "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -13192,15 +13802,24 @@ static inline opfit_rules opfit_rk3588_unsqueeze_rules(void)
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "11", "cpu"},
         {"rk3588.Unsqueeze.input_plane",
-         "when axes is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3): rk_area(data) <= 16384",
+         "when axes is not tensor and moves and data.dtype == int8 and not plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not (rows and rk_channels(data) == 1): rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.Unsqueeze.output_plane",
          "when axes is not tensor and moves and not plain_output and not group_norm: rk_area(expanded) <= 8192 * lanes",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Unsqueeze.block_lanes",
+         "when axes is not tensor and data.rank == 6 and expanded.rank == 4 and data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] == data.shape[3]: data.shape[1] % lanes == 0 or rk_area(expanded) % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Unsqueeze.block_plane",
+         "when axes is not tensor and data.rank == 6 and expanded.rank == 4 and data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] == data.shape[3] and data.dtype == int8: rk_area(data) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Unsqueeze.channel_plane",
+         "when axes is not tensor and data.rank == 6 and expanded.rank == 4 and data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] != data.shape[3] and data.shape[3] % lanes != 0: rk_area(expanded) % lanes == 0; product(data.shape[3:]) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.Unsqueeze.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Unsqueeze", "", "", "error"},
     };
-    const opfit_rules rules = {8, table};
+    const opfit_rules rules = {13, table};
     return rules;
 }
 
@@ -13351,14 +13970,71 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
         const bool converts = (plain_input || plain_output)
             && (opfit_bool_fact(args->facts.reads_input) != 1
                 || opfit_bool_fact(args->facts.gives_output) != 1);
+        const bool to_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && args->data.rank == 4 && expanded_shape.count >= 3
+            && opfit_ints_at(expanded_shape, -1)
+                == opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+            && (expanded_shape.count > 3
+                || opfit_ints_at(expanded_shape, 1) != opfit_ints_at(opfit_shape(&args->data), 1));
+        const bool from_heads = opfit_bool_fact(args->facts.beside_product) == 1
+            && expanded_shape.count == 4 && args->data.rank >= 3
+            && opfit_ints_at(opfit_shape(&args->data), -1)
+                == opfit_product(opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
+            && (args->data.rank > 3
+                || opfit_ints_at(opfit_shape(&args->data), 1) != opfit_ints_at(expanded_shape, 1))
+            && !to_heads;
+
+        if (to_heads) {
+            /* to_heads_lanes: when axes is not tensor and to_heads and data.shape[-1] !=
+             * expanded.shape[-1] and expanded.shape[-2] % rk_lanes(expanded) != 0: rk_area(data)
+             * % rk_lanes(expanded) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_UNSQUEEZE_RULE_TO_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(expanded_shape, -1)
+                    || opfit_ints_at(expanded_shape, -2) % (
+                        expanded_dtype != OPFIT_NO_DTYPE && expanded_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(
+                                opfit_shape(&args->data), 2,
+                                args->data.rank))) % (expanded_dtype != OPFIT_NO_DTYPE && expanded_dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
+        if (from_heads) {
+            /* from_heads_lanes: when axes is not tensor and from_heads and data.shape[-1] !=
+             * expanded.shape[-1] and data.shape[-2] % rk_lanes(data) != 0: rk_area(expanded) %
+             * rk_lanes(data) == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_UNSQUEEZE_RULE_FROM_HEADS_LANES,
+                opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(expanded_shape, -1)
+                    || opfit_ints_at(opfit_shape(&args->data), -2) % (
+                        args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(
+                                expanded_shape, 2,
+                                expanded_shape.count))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0);
+        }
+
         const bool images = args->data.rank == 4 && expanded_shape.count == 4
             && opfit_bool_fact(args->facts.between_transposes) != 1
-            && opfit_bool_fact(args->facts.in_attention) != 1;
-        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1
-            && opfit_min(
-                args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
-                expanded_shape.count > 1 ? opfit_ints_at(expanded_shape, 1) : 1)
-                > 1;
+            && opfit_bool_fact(args->facts.in_attention) != 1 && !to_heads && !from_heads;
+        const int64_t groups = opfit_min(
+            args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+            expanded_shape.count > 1 ? opfit_ints_at(expanded_shape, 1) : 1);
+        const bool group_norm = opfit_bool_fact(args->facts.in_group_norm) == 1 && groups > 1
+            && opfit_mod(
+                opfit_max(
+                    args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1,
+                    expanded_shape.count > 1 ? opfit_ints_at(expanded_shape, 1) : 1),
+                groups * lanes)
+                != 0;
         const bool unflattens = args->data.rank == 2 && expanded_shape.count == 4
             && opfit_ints_at(opfit_shape(&args->data), 0) == 1
             && opfit_ints_at(expanded_shape, 0) == 1;
@@ -13371,7 +14047,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
                     && (args->data.rank <= 4 || plain_input)
                     && (expanded_shape.count <= 4 || plain_output)));
         const bool rows = args->data.rank == 4 && expanded_shape.count == 4
-            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(expanded_shape, -1);
+            && opfit_ints_at(opfit_shape(&args->data), -1) == opfit_ints_at(expanded_shape, -1)
+            && !group_norm && opfit_ints_at(expanded_shape, 2) <= 8192;
         const bool planes = !plain_input && !plain_output
             && opfit_compare(
                 result,
@@ -13394,7 +14071,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
             if (n == 1) continue;
             ones_list_2_at[ones_list_2.count++] = n;
         }
-        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2);
+        const bool ones = !plain_input && !plain_output && opfit_same(ones_list, ones_list_2)
+            && !group_norm;
         const bool moves = (images || group_norm || unflattens || alone) && !converts && !planes
             && !ones;
 
@@ -13450,11 +14128,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
 
         if (args->data.dtype == OPFIT_INT8 && !plain_input && args->data.rank <= 4) {
             /* input_plane: when axes is not tensor and moves and data.dtype == int8 and not
-             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3):
-             * rk_area(data) <= 16384 */
+             * plain_input and data.rank <= 4 and not (group_norm and data.rank == 3) and not
+             * (rows and rk_channels(data) == 1): rk_area(data) <= 16384 */
             opfit_require(
                 result, OPFIT_RK3588_UNSQUEEZE_RULE_INPUT_PLANE,
                 !moves || (group_norm && args->data.rank == 3)
+                    || (rows
+                        && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
+                            == 1)
                     || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                         <= 16384);
         }
@@ -13467,6 +14148,68 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
                 !moves || group_norm
                     || opfit_product(opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
                         <= 8192 * lanes);
+        }
+
+        if (args->data.rank == 6 && expanded_shape.count == 4 && !merged) {
+            /* block_lanes: when axes is not tensor and data.rank == 6 and expanded.rank == 4 and
+             * data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] ==
+             * data.shape[3]: data.shape[1] % lanes == 0 or rk_area(expanded) % lanes == 0 */
+            opfit_require(
+                result, OPFIT_RK3588_UNSQUEEZE_RULE_BLOCK_LANES,
+                !opfit_same(
+                    opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                    opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
+                    || opfit_ints_at(opfit_shape(&args->data), 2)
+                        != opfit_ints_at(opfit_shape(&args->data), 3)
+                    || opfit_ints_at(opfit_shape(&args->data), 1) % lanes == 0
+                    || opfit_exact(
+                        result,
+                        opfit_product(
+                            opfit_ints_slice(expanded_shape, 2, expanded_shape.count))) % lanes
+                        == 0);
+
+            if (args->data.dtype == OPFIT_INT8) {
+                /* block_plane: when axes is not tensor and data.rank == 6 and expanded.rank == 4
+                 * and data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] ==
+                 * data.shape[3] and data.dtype == int8: rk_area(data) <= 16384 */
+                opfit_require(
+                    result, OPFIT_RK3588_UNSQUEEZE_RULE_BLOCK_PLANE,
+                    !opfit_same(
+                        opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                        opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            != opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                            <= 16384);
+            }
+
+            /* channel_plane: when axes is not tensor and data.rank == 6 and expanded.rank == 4
+             * and data.shape[4:] == expanded.shape[2:] and not merged and data.shape[2] !=
+             * data.shape[3] and data.shape[3] % lanes != 0: rk_area(expanded) % lanes == 0;
+             * product(data.shape[3:]) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_UNSQUEEZE_RULE_CHANNEL_PLANE,
+                (!opfit_same(
+                     opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                     opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
+                 || opfit_ints_at(opfit_shape(&args->data), 2)
+                     == opfit_ints_at(opfit_shape(&args->data), 3)
+                 || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                 || opfit_exact(
+                     result,
+                     opfit_product(
+                         opfit_ints_slice(expanded_shape, 2, expanded_shape.count))) % lanes
+                     == 0)
+                    && (!opfit_same(
+                            opfit_ints_slice(opfit_shape(&args->data), 4, args->data.rank),
+                            opfit_ints_slice(expanded_shape, 2, expanded_shape.count))
+                        || opfit_ints_at(opfit_shape(&args->data), 2)
+                            == opfit_ints_at(opfit_shape(&args->data), 3)
+                        || opfit_ints_at(opfit_shape(&args->data), 3) % lanes == 0
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 3, args->data.rank))
+                            <= 16384));
         }
     }
 
@@ -13481,6 +14224,10 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
 /* ======== Transpose ========
  * Reorders the axes.
  * Called onnx.Transpose. */
+
+/* softmax_plane: when surely(before_softmax) and surely(undone_transpose) and data.rank == 4 and
+ * data.dtype == int8: rk_area(data) <= 16384 */
+#define OPFIT_RK3588_TRANSPOSE_SOFTMAX_PLANE_RK_AREA_DATA_MAX 16384
 
 /* sizes: when stays and data.rank <= 3: data.shape <= 8192 */
 #define OPFIT_RK3588_TRANSPOSE_SIZES_DATA_SHAPE_MAX 8192
@@ -13509,22 +14256,34 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
  * == 0: C * H <= 16384 */
 #define OPFIT_RK3588_TRANSPOSE_OVERFLOW_C_TIMES_H_MAX 16384
 
-/* rank: when stays and data.rank > 4 and surely(reads_input): runs <= 4 */
-#define OPFIT_RK3588_TRANSPOSE_RANK_RUNS_MAX 4
+/* windows: when stays and data.rank > 4 and not surely(reads_input) and order == [0, 1, 3, 2, 4,
+ * 5]: runs <= 3 */
+#define OPFIT_RK3588_TRANSPOSE_WINDOWS_RUNS_MAX 3
+
+/* blocks: when stays and data.rank > 4 and shuffles and order[1] == 3 and data.shape[1] %
+ * rk_lanes(data) != 0: data.shape[2] * data.shape[4] <= 1024 */
+#define OPFIT_RK3588_TRANSPOSE_BLOCKS_DATA_SHAPE_2_TIMES_DATA_SHAPE_4_MAX 1024
 
 enum {
     OPFIT_RK3588_TRANSPOSE_RULE_VALID_PERM,
     OPFIT_RK3588_TRANSPOSE_RULE_TYPES,
+    OPFIT_RK3588_TRANSPOSE_RULE_NEW_IMAGE,
+    OPFIT_RK3588_TRANSPOSE_RULE_SOFTMAX_PLANE,
+    OPFIT_RK3588_TRANSPOSE_RULE_IMAGE_WINDOWS,
     OPFIT_RK3588_TRANSPOSE_RULE_SIZES,
     OPFIT_RK3588_TRANSPOSE_RULE_WIDTH,
     OPFIT_RK3588_TRANSPOSE_RULE_SWAPPED_SIZES,
     OPFIT_RK3588_TRANSPOSE_RULE_CHANNELS,
     OPFIT_RK3588_TRANSPOSE_RULE_NEW_PLANE,
     OPFIT_RK3588_TRANSPOSE_RULE_ROWS,
+    OPFIT_RK3588_TRANSPOSE_RULE_ROW_OVERFLOW,
     OPFIT_RK3588_TRANSPOSE_RULE_PLANE,
     OPFIT_RK3588_TRANSPOSE_RULE_BATCH_PLANE,
     OPFIT_RK3588_TRANSPOSE_RULE_OVERFLOW,
     OPFIT_RK3588_TRANSPOSE_RULE_RANK,
+    OPFIT_RK3588_TRANSPOSE_RULE_WINDOWS,
+    OPFIT_RK3588_TRANSPOSE_RULE_BLOCKSIZE,
+    OPFIT_RK3588_TRANSPOSE_RULE_BLOCKS,
     OPFIT_RK3588_TRANSPOSE_RULE_VALID_OUTPUTS
 };
 
@@ -13536,6 +14295,17 @@ static inline opfit_rules opfit_rk3588_transpose_rules(void)
          "documented", "Definition of Transpose", "", "", "error"},
         {"rk3588.Transpose.types", "data.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.Transpose.new_image",
+         "when surely(channels_first) and surely(after_product) and data.rank == 4: rk_area(data) <= 8192 * rk_lanes(data)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Transpose.softmax_plane",
+         "when surely(before_softmax) and surely(undone_transpose) and data.rank == 4 and data.dtype == int8: rk_area(data) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Run this node in float16, or on tiles of the image.", "1", "cpu"},
+        {"rk3588.Transpose.image_windows",
+         "when order == [0, 1, 3, 2, 4, 5] and surely(beside_product) and not surely(after_product): numel(data) <= 8192 * rk_lanes(data)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Put the layer norm before the windows are cut.", "1", "cpu"},
         {"rk3588.Transpose.sizes", "when stays and data.rank <= 3: data.shape <= 8192", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Transpose.width", "when stays and data.rank == 4 and code != 312: W <= 8192",
@@ -13552,6 +14322,9 @@ static inline opfit_rules opfit_rk3588_transpose_rules(void)
         {"rk3588.Transpose.rows",
          "when stays and data.rank == 4 and by_rows: ceil_div(H, lanes) * W <= 1024", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Transpose.row_overflow",
+         "when stays and data.rank == 4 and code == 213 and H % lanes != 0 and W % lanes == 0 and H > 1: C * W < 16384 * lanes",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "error"},
         {"rk3588.Transpose.plane",
          "when stays and data.rank == 4 and unpacks: rk_area(data) <= 16384", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
@@ -13561,12 +14334,23 @@ static inline opfit_rules opfit_rk3588_transpose_rules(void)
         {"rk3588.Transpose.overflow",
          "when stays and data.rank == 4 and code == 312 and data.dtype == int8 and W % lanes == 0: C * H <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "error"},
-        {"rk3588.Transpose.rank", "when stays and data.rank > 4 and surely(reads_input): runs <= 4",
+        {"rk3588.Transpose.rank", "when stays and data.rank > 4: runs <= 4 or shuffles", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Transpose.windows",
+         "when stays and data.rank > 4 and not surely(reads_input) and order == [0, 1, 3, 2, 4, 5]: runs <= 3",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Between convolutions, windows of an image stay on the CPU. Next to a product they don't.",
+         "1", "cpu"},
+        {"rk3588.Transpose.blocksize",
+         "when stays and data.rank > 4 and (data.rank == 6 and (order == [0, 1, 4, 2, 5, 3] or order == [0, 3, 4, 1, 5, 2]) and not surely(reads_input) and data.shape[2] in {data.shape[1], data.shape[3]}): data.shape[2] in {1, 2, 4, 8}",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Transpose.blocks",
+         "when stays and data.rank > 4 and shuffles and order[1] == 3 and data.shape[1] % rk_lanes(data) != 0: data.shape[2] * data.shape[4] <= 1024",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Transpose.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Transpose", "", "", "error"},
     };
-    const opfit_rules rules = {13, table};
+    const opfit_rules rules = {20, table};
     return rules;
 }
 
@@ -13582,6 +14366,11 @@ typedef struct opfit_rk3588_transpose_args {
         /* bool: whether a softmax over the channels alone reads its result */
         opfit_fact before_softmax;
         opfit_fact reads_input; /* bool: whether it reads an input of the model */
+        /* bool: whether a matrix product or a layer norm is before it, with no layer on images
+         * since */
+        opfit_fact after_product;
+        /* bool: whether it reads an image whose channels are still on axis 1 */
+        opfit_fact channels_first;
     } facts;
 } opfit_rk3588_transpose_args;
 
@@ -13657,6 +14446,40 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
         result, OPFIT_RK3588_TRANSPOSE_RULE_TYPES,
         args->data.dtype == OPFIT_INT8 || args->data.dtype == OPFIT_FLOAT16);
 
+    if (opfit_bool_fact(args->facts.channels_first) == 1
+        && opfit_bool_fact(args->facts.after_product) == 1 && args->data.rank == 4) {
+        /* new_image: when surely(channels_first) and surely(after_product) and data.rank == 4:
+         * rk_area(data) <= 8192 * rk_lanes(data) */
+        opfit_require(
+            result, OPFIT_RK3588_TRANSPOSE_RULE_NEW_IMAGE,
+            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8));
+    }
+
+    if (opfit_bool_fact(args->facts.before_softmax) == 1
+        && opfit_bool_fact(args->facts.undone_transpose) == 1 && args->data.rank == 4) {
+        if (args->data.dtype == OPFIT_INT8) {
+            /* softmax_plane: when surely(before_softmax) and surely(undone_transpose) and
+             * data.rank == 4 and data.dtype == int8: rk_area(data) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_TRANSPOSE_RULE_SOFTMAX_PLANE,
+                opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                    <= 16384);
+        }
+    }
+
+    const int64_t when_list_at[] = {0, 1, 3, 2, 4, 5};
+    const opfit_ints when_list = {6, when_list_at};
+    if (opfit_same(order, when_list) && opfit_bool_fact(args->facts.beside_product) == 1
+        && opfit_bool_fact(args->facts.after_product) != 1) {
+        /* image_windows: when order == [0, 1, 3, 2, 4, 5] and surely(beside_product) and not
+         * surely(after_product): numel(data) <= 8192 * rk_lanes(data) */
+        opfit_require(
+            result, OPFIT_RK3588_TRANSPOSE_RULE_IMAGE_WINDOWS,
+            opfit_product(opfit_shape(&args->data))
+                <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8));
+    }
+
     int64_t long_at[64] = {0};
     opfit_ints long_ = {0, long_at};
     for (int64_t i = 0; i < order.count; i++) {
@@ -13694,7 +14517,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
             const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
             const int64_t code = 1000 * opfit_ints_at(order, 0) + 100 * opfit_ints_at(order, 1)
                 + 10 * opfit_ints_at(order, 2) + opfit_ints_at(order, 3);
-            const bool by_rows = code == 213 || (code == 321 && (C % lanes != 0 || W % lanes != 0));
+            const bool by_rows = code == 213
+                || (code == 321 && (C % lanes != 0 || W % lanes != 0 || opfit_mul(C, H) > 8192));
             const bool unpacks = args->data.dtype == OPFIT_INT8
                 && (code == 312 || code == 1203 || code == 1320 || code == 2013 || code == 2130
                     || code == 2301 || code == 2310 || code == 3210);
@@ -13729,6 +14553,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
                 result, OPFIT_RK3588_TRANSPOSE_RULE_ROWS,
                 !by_rows || opfit_mul((H + lanes - 1) / lanes, W) <= 1024);
 
+            if (code == 213) {
+                /* row_overflow: when stays and data.rank == 4 and code == 213 and H % lanes != 0
+                 * and W % lanes == 0 and H > 1: C * W < 16384 * lanes */
+                opfit_require(
+                    result, OPFIT_RK3588_TRANSPOSE_RULE_ROW_OVERFLOW,
+                    H % lanes == 0 || W % lanes != 0 || H <= 1 || opfit_mul(C, W) < 16384 * lanes);
+            }
+
             if (unpacks) {
                 /* plane: when stays and data.rank == 4 and unpacks: rk_area(data) <= 16384 */
                 opfit_require(
@@ -13754,7 +14586,7 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
             }
         }
 
-        if (args->data.rank > 4 && opfit_bool_fact(args->facts.reads_input) == 1) {
+        if (args->data.rank > 4) {
             int64_t places_at[64] = {0};
             opfit_ints places = {0, places_at};
             for (int64_t i = 0; i < long_.count; i++) {
@@ -13771,9 +14603,69 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
                 const int64_t place = places.at[i];
                 runs = runs + (place == opfit_ints_at(places, opfit_max(i - 1, 0)) + 1 ? 0 : 1);
             }
+            const int64_t shuffles_list_at[] = {0, 1, 3, 5, 2, 4};
+            const opfit_ints shuffles_list = {6, shuffles_list_at};
+            const int64_t shuffles_list_2_at[] = {0, 3, 5, 1, 2, 4};
+            const opfit_ints shuffles_list_2 = {6, shuffles_list_2_at};
+            const int64_t shuffles_list_3_at[] = {0, 1, 4, 2, 5, 3};
+            const opfit_ints shuffles_list_3 = {6, shuffles_list_3_at};
+            const bool shuffles = opfit_bool_fact(args->facts.reads_input) != 1
+                && args->data.rank == 6
+                && (((opfit_same(order, shuffles_list) || opfit_same(order, shuffles_list_2))
+                     && opfit_ints_at(opfit_shape(&args->data), 3)
+                         == opfit_ints_at(opfit_shape(&args->data), 5))
+                    || (opfit_same(order, shuffles_list_3)
+                        && opfit_ints_at(opfit_shape(&args->data), 2)
+                            == opfit_ints_at(opfit_shape(&args->data), 3)));
 
-            /* rank: when stays and data.rank > 4 and surely(reads_input): runs <= 4 */
-            opfit_require(result, OPFIT_RK3588_TRANSPOSE_RULE_RANK, runs <= 4);
+            /* rank: when stays and data.rank > 4: runs <= 4 or shuffles */
+            opfit_require(result, OPFIT_RK3588_TRANSPOSE_RULE_RANK, runs <= 4 || shuffles);
+
+            const int64_t when_list_2_at[] = {0, 1, 3, 2, 4, 5};
+            const opfit_ints when_list_2 = {6, when_list_2_at};
+            if (opfit_bool_fact(args->facts.reads_input) != 1 && opfit_same(order, when_list_2)) {
+                /* windows: when stays and data.rank > 4 and not surely(reads_input) and order ==
+                 * [0, 1, 3, 2, 4, 5]: runs <= 3 */
+                opfit_require(result, OPFIT_RK3588_TRANSPOSE_RULE_WINDOWS, runs <= 3);
+            }
+
+            const int64_t when_list_3_at[] = {0, 1, 4, 2, 5, 3};
+            const opfit_ints when_list_3 = {6, when_list_3_at};
+            const int64_t when_list_4_at[] = {0, 3, 4, 1, 5, 2};
+            const opfit_ints when_list_4 = {6, when_list_4_at};
+            if (args->data.rank == 6
+                && (opfit_same(order, when_list_3) || opfit_same(order, when_list_4))
+                && opfit_bool_fact(args->facts.reads_input) != 1) {
+                /* blocksize: when stays and data.rank > 4 and (data.rank == 6 and (order == [0,
+                 * 1, 4, 2, 5, 3] or order == [0, 3, 4, 1, 5, 2]) and not surely(reads_input) and
+                 * data.shape[2] in {data.shape[1], data.shape[3]}): data.shape[2] in {1, 2, 4,
+                 * 8} */
+                opfit_require(
+                    result, OPFIT_RK3588_TRANSPOSE_RULE_BLOCKSIZE,
+                    (opfit_ints_at(opfit_shape(&args->data), 2)
+                         != opfit_ints_at(opfit_shape(&args->data), 1)
+                     && opfit_ints_at(opfit_shape(&args->data), 2)
+                         != opfit_ints_at(opfit_shape(&args->data), 3))
+                        || opfit_ints_at(opfit_shape(&args->data), 2) == 1
+                        || opfit_ints_at(opfit_shape(&args->data), 2) == 2
+                        || opfit_ints_at(opfit_shape(&args->data), 2) == 4
+                        || opfit_ints_at(opfit_shape(&args->data), 2) == 8);
+            }
+
+            if (opfit_ints_at(order, 1) == 3) {
+                /* blocks: when stays and data.rank > 4 and shuffles and order[1] == 3 and
+                 * data.shape[1] % rk_lanes(data) != 0: data.shape[2] * data.shape[4] <= 1024 */
+                opfit_require(
+                    result, OPFIT_RK3588_TRANSPOSE_RULE_BLOCKS,
+                    !shuffles
+                        || opfit_ints_at(opfit_shape(&args->data), 1) % (
+                            args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                            == 0
+                        || opfit_mul(
+                            opfit_ints_at(opfit_shape(&args->data), 2),
+                            opfit_ints_at(opfit_shape(&args->data), 4))
+                            <= 1024);
+            }
         }
     }
 
@@ -13783,9 +14675,219 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_transpose_check(
     return opfit_conclude(result, OPFIT_RK3588_TRANSPOSE_RULE_VALID_OUTPUTS);
 }
 
+/* ======== Gemm ========
+ * Multiplies two matrices, and adds a third.
+ * Called onnx.Gemm.
+ * The newest opsets also take an `A` that is no matrix. This signature doesn't. */
+
+/* rows: when surely(reads_input) and transA == 0 and B.constant and M > 16: M % rk_lanes(A) == 0 */
+#define OPFIT_RK3588_GEMM_ROWS_M_MOD_RK_LANES_A_MIN 0
+#define OPFIT_RK3588_GEMM_ROWS_M_MOD_RK_LANES_A_MAX 0
+
+enum {
+    OPFIT_RK3588_GEMM_RULE_VALID_A,
+    OPFIT_RK3588_GEMM_RULE_VALID_B,
+    OPFIT_RK3588_GEMM_RULE_VALID_INNER,
+    OPFIT_RK3588_GEMM_RULE_VALID_ADDEND,
+    OPFIT_RK3588_GEMM_RULE_FLATTENED,
+    OPFIT_RK3588_GEMM_RULE_TYPES,
+    OPFIT_RK3588_GEMM_RULE_WEIGHTS,
+    OPFIT_RK3588_GEMM_RULE_ROWS,
+    OPFIT_RK3588_GEMM_RULE_VALID_OUTPUTS
+};
+
+static inline opfit_rules opfit_rk3588_gemm_rules(void)
+{
+    static const opfit_rule table[] = {
+        {"rk3588.Gemm.valid.A", "A.shape matches [_, _]", "valid", "documented",
+         "Definition of Gemm", "", "", "error"},
+        {"rk3588.Gemm.valid.B", "B.shape matches [_, _]", "valid", "documented",
+         "Definition of Gemm", "", "", "error"},
+        {"rk3588.Gemm.valid.inner", "K == (B.shape[0] if transB == 0 else B.shape[1])", "valid",
+         "documented", "Definition of Gemm", "", "11", "error"},
+        {"rk3588.Gemm.valid.addend", "expandable(shape_of(C), [M, N])", "valid", "documented",
+         "Definition of Gemm", "", "111", "error"},
+        {"rk3588.Gemm.flattened",
+         "when B.constant and surely(flattened_plane > 1) and surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.Gemm.types", "A.dtype in {int8, float16}", "require", "observed",
+         "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.Gemm.weights", "when C is not none: B.constant; C.constant", "require", "observed",
+         "RKNN Compiler Support Operator List V2.3.2", "Use MatMul and Add.", "", "error"},
+        {"rk3588.Gemm.rows",
+         "when surely(reads_input) and transA == 0 and B.constant and M > 16: M % rk_lanes(A) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "Use MatMul and Add.",
+         "1011", "cpu"},
+        {"rk3588.Gemm.valid.outputs", "the outputs that a call gives match the inferred ones",
+         "valid", "documented", "Definition of Gemm", "", "", "error"},
+    };
+    const opfit_rules rules = {9, table};
+    return rules;
+}
+
+typedef struct opfit_rk3588_gemm_args {
+    opfit_tensor A; /* tensor[_, _] */
+    opfit_tensor B; /* tensor[_, _] */
+    opfit_tensor C; /* tensor? */
+    double alpha; /* real = 1.0 */
+    double beta; /* real = 1.0 */
+    int64_t transA; /* int = 0 */
+    int64_t transB; /* int = 0 */
+    opfit_tensors outputs; /* Optional: Y */
+    struct {
+        /* int: the channels of the one image that is flattened into its input, or 1 */
+        opfit_fact flattened_channels;
+        /* int: the plane of the one image that is flattened into its input, or 1 */
+        opfit_fact flattened_plane;
+        opfit_fact reads_input; /* bool: whether it reads an input of the model */
+    } facts;
+} opfit_rk3588_gemm_args;
+
+static inline opfit_rk3588_gemm_args opfit_rk3588_gemm_defaults(void)
+{
+    opfit_rk3588_gemm_args args;
+    memset(&args, 0, sizeof args);
+    args.alpha = 1.0;
+    args.beta = 1.0;
+    args.transA = 0;
+    args.transB = 0;
+    return args;
+}
+
+OPFIT_CHECK opfit_verdict opfit_rk3588_gemm_check(
+    const opfit_rk3588_gemm_args *args, opfit_result *result)
+{
+    opfit_result unread;
+    if (!result) result = &unread;
+    opfit_begin(result, opfit_rk3588_gemm_rules());
+    if (!opfit_read_args(result, args) || !opfit_read_tensor(result, "A", &args->A)
+        || !opfit_read_tensor(result, "B", &args->B)
+        || (!opfit_is_absent(&args->C) && !opfit_read_tensor(result, "C", &args->C))
+        || !opfit_read_real(result, "alpha", args->alpha)
+        || !opfit_read_real(result, "beta", args->beta)
+        || !opfit_read_int(result, "transA", args->transA)
+        || !opfit_read_int(result, "transB", args->transB)
+        || !opfit_read_fact(result, "flattened_channels", args->facts.flattened_channels)
+        || !opfit_read_fact(result, "flattened_plane", args->facts.flattened_plane)
+        || !opfit_read_outputs(result, args->outputs)) {
+        return result->verdict;
+    }
+
+    /* valid.A: A.shape matches [_, _] */
+    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_A, args->A.rank == 2);
+
+    /* valid.B: B.shape matches [_, _] */
+    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_B, args->B.rank == 2);
+
+    const int64_t M = args->transA == 0 ? opfit_ints_at(opfit_shape(&args->A), 0)
+        : opfit_ints_at(opfit_shape(&args->A), 1);
+    const int64_t K = args->transA == 0 ? opfit_ints_at(opfit_shape(&args->A), 1)
+        : opfit_ints_at(opfit_shape(&args->A), 0);
+    const int64_t N = args->transB == 0 ? opfit_ints_at(opfit_shape(&args->B), 1)
+        : opfit_ints_at(opfit_shape(&args->B), 0);
+
+    /* valid.inner: K == (B.shape[0] if transB == 0 else B.shape[1]) */
+    opfit_valid(
+        result, OPFIT_RK3588_GEMM_RULE_VALID_INNER,
+        K
+            == (args->transB == 0 ? opfit_ints_at(opfit_shape(&args->B), 0)
+                : opfit_ints_at(opfit_shape(&args->B), 1)));
+
+    const opfit_ints a = args->C.dtype != OPFIT_NO_DTYPE ? opfit_shape(&args->C)
+        : opfit_ints_of(0, NULL);
+
+    /* valid.addend: expandable(shape_of(C), [M, N]) */
+    bool addend_all = true;
+    int64_t addend_list_at[34] = {0};
+    opfit_ints addend_list = {0, addend_list_at};
+    const int64_t addend_list_2_at[] = {M, N};
+    const opfit_ints addend_list_2 = {2, addend_list_2_at};
+    const opfit_ints addend_list_3 = opfit_ints_slice(addend_list_2, a.count, 2);
+    for (int64_t i = 0; i < addend_list_3.count; i++) {
+        addend_list_at[addend_list.count++] = 1;
+    }
+    for (int64_t i = 0; i < a.count; i++) {
+        addend_list_at[addend_list.count++] = a.at[i];
+    }
+    const int64_t addend_list_4_at[] = {M, N};
+    const opfit_ints addend_list_4 = {2, addend_list_4_at};
+    for (int64_t i = 0; i < addend_list.count && i < addend_list_4.count; i++) {
+        const int64_t m = addend_list.at[i];
+        const int64_t n = addend_list_4.at[i];
+        addend_all = addend_all && (m == 1 || m == n);
+    }
+    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_ADDEND, a.count <= 2 && addend_all);
+
+    const opfit_dtype Y_dtype = opfit_requested_dtype(args->outputs, 0);
+    const char *Y_format = opfit_requested_format(args->outputs, 0);
+
+    if (opfit_gt(opfit_int_fact(args->facts.flattened_plane), 1) == 1
+        && opfit_ge(opfit_int_fact(args->facts.flattened_channels), 1) == 1) {
+        const int64_t lanes = args->A.dtype == OPFIT_INT8 ? 16 : 8;
+        const opfit_truth convolves = opfit_and(
+            opfit_le(opfit_int_fact(args->facts.flattened_plane), 49),
+            opfit_le(
+                opfit_mul(
+                    opfit_int_fact(args->facts.flattened_channels),
+                    opfit_int_fact(args->facts.flattened_plane)),
+                192 * lanes));
+
+        /* flattened: when B.constant and surely(flattened_plane > 1) and
+         * surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or
+         * flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_GEMM_RULE_FLATTENED,
+            opfit_or(
+                opfit_or(
+                    opfit_or(opfit_not(opfit_constant_of(&args->B)), convolves),
+                    opfit_eq(opfit_mod(opfit_int_fact(args->facts.flattened_plane), lanes), 0)),
+                opfit_and(
+                    opfit_or(
+                        opfit_or(
+                            opfit_eq(opfit_int_fact(args->facts.flattened_plane), 2),
+                            opfit_eq(opfit_int_fact(args->facts.flattened_plane), 4)),
+                        opfit_eq(opfit_int_fact(args->facts.flattened_plane), 8)),
+                    opfit_eq(
+                        opfit_mod(opfit_int_fact(args->facts.flattened_channels), lanes), 0))));
+    }
+
+    /* types: A.dtype in {int8, float16} */
+    opfit_require(
+        result, OPFIT_RK3588_GEMM_RULE_TYPES,
+        args->A.dtype == OPFIT_INT8 || args->A.dtype == OPFIT_FLOAT16);
+
+    if (args->C.dtype != OPFIT_NO_DTYPE) {
+        /* weights: when C is not none: B.constant; C.constant */
+        opfit_require(
+            result, OPFIT_RK3588_GEMM_RULE_WEIGHTS,
+            opfit_and(opfit_constant_of(&args->B), opfit_constant_of(&args->C)));
+    }
+
+    if (opfit_bool_fact(args->facts.reads_input) == 1 && args->transA == 0) {
+        /* rows: when surely(reads_input) and transA == 0 and B.constant and M > 16: M %
+         * rk_lanes(A) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_GEMM_RULE_ROWS,
+            opfit_or(
+                M <= 16 || M % (args->A.dtype == OPFIT_INT8 ? 16 : 8) == 0,
+                opfit_not(opfit_constant_of(&args->B))));
+    }
+
+    if (opfit_well_formed(result)) {
+        const int64_t Y_list_at[] = {M, N};
+        const opfit_ints Y_list = {2, Y_list_at};
+        opfit_add_output(result, Y_dtype, Y_list, Y_format);
+    }
+    return opfit_conclude(result, OPFIT_RK3588_GEMM_RULE_VALID_OUTPUTS);
+}
+
 /* ======== MatMul ========
  * Multiplies matrices, broadcasting the axes before them.
  * Called onnx.MatMul. */
+
+/* image_plane: when surely(channels_first) and B.constant and A.rank == 4 and not
+ * surely(after_product) and A.dtype == int8: rk_area(A) <= 16384 */
+#define OPFIT_RK3588_MATMUL_IMAGE_PLANE_RK_AREA_A_MAX 16384
 
 /* input_sizes: when B.constant and surely(reads_input) and A.rank <= 3 and all(n > 1 for n in
  * A.shape[-2:]) and A.rank > 1: A.shape[-2:] <= 8192 */
@@ -13810,7 +14912,10 @@ enum {
     OPFIT_RK3588_MATMUL_RULE_VALID_RANKS,
     OPFIT_RK3588_MATMUL_RULE_VALID_INNER,
     OPFIT_RK3588_MATMUL_RULE_VALID_BROADCAST,
+    OPFIT_RK3588_MATMUL_RULE_FLATTENED,
     OPFIT_RK3588_MATMUL_RULE_TYPES,
+    OPFIT_RK3588_MATMUL_RULE_IMAGE_PLANE,
+    OPFIT_RK3588_MATMUL_RULE_NEW_IMAGE,
     OPFIT_RK3588_MATMUL_RULE_INPUT_SIZES,
     OPFIT_RK3588_MATMUL_RULE_OUTPUT_SIZES,
     OPFIT_RK3588_MATMUL_RULE_INNER,
@@ -13828,8 +14933,18 @@ static inline opfit_rules opfit_rk3588_matmul_rules(void)
          "Definition of MatMul", "", "1", "error"},
         {"rk3588.MatMul.valid.broadcast", "broadcastable(A.shape[:-2], B.shape[:-2])", "valid",
          "documented", "Definition of MatMul", "", "11", "error"},
+        {"rk3588.MatMul.flattened",
+         "when B.constant and surely(flattened_plane > 1) and surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.MatMul.types", "A.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.MatMul.image_plane",
+         "when surely(channels_first) and B.constant and A.rank == 4 and not surely(after_product) and A.dtype == int8: rk_area(A) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
+         "Run this node in float16, or on tiles of the image.", "111", "cpu"},
+        {"rk3588.MatMul.new_image",
+         "when surely(channels_first) and B.constant and A.rank == 4: rk_area(Y) <= 8192 * rk_lanes(Y)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
         {"rk3588.MatMul.input_sizes",
          "when B.constant and surely(reads_input) and A.rank <= 3 and all(n > 1 for n in A.shape[-2:]) and A.rank > 1: A.shape[-2:] <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "111", "cpu"},
@@ -13847,7 +14962,7 @@ static inline opfit_rules opfit_rk3588_matmul_rules(void)
         {"rk3588.MatMul.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of MatMul", "", "", "error"},
     };
-    const opfit_rules rules = {10, table};
+    const opfit_rules rules = {13, table};
     return rules;
 }
 
@@ -13856,10 +14971,19 @@ typedef struct opfit_rk3588_matmul_args {
     opfit_tensor B; /* tensor */
     opfit_tensors outputs; /* Optional: Y */
     struct {
+        /* int: the channels of the one image that is flattened into its input, or 1 */
+        opfit_fact flattened_channels;
+        /* int: the plane of the one image that is flattened into its input, or 1 */
+        opfit_fact flattened_plane;
         /* bool: whether it is part of an attention: a product, a softmax and a product */
         opfit_fact in_attention;
         opfit_fact reads_input; /* bool: whether it reads an input of the model */
         opfit_fact gives_output; /* bool: whether its result is an output of the model */
+        /* bool: whether it reads an image whose channels are still on axis 1 */
+        opfit_fact channels_first;
+        /* bool: whether a matrix product or a layer norm is before it, with no layer on images
+         * since */
+        opfit_fact after_product;
     } facts;
 } opfit_rk3588_matmul_args;
 
@@ -13878,6 +15002,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_matmul_check(
     opfit_begin(result, opfit_rk3588_matmul_rules());
     if (!opfit_read_args(result, args) || !opfit_read_tensor(result, "A", &args->A)
         || !opfit_read_tensor(result, "B", &args->B)
+        || !opfit_read_fact(result, "flattened_channels", args->facts.flattened_channels)
+        || !opfit_read_fact(result, "flattened_plane", args->facts.flattened_plane)
         || !opfit_read_outputs(result, args->outputs)) {
         return result->verdict;
     }
@@ -13968,10 +15094,66 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_matmul_check(
         Y_shape_at[Y_shape.count++] = N;
     }
 
+    if (opfit_gt(opfit_int_fact(args->facts.flattened_plane), 1) == 1
+        && opfit_ge(opfit_int_fact(args->facts.flattened_channels), 1) == 1) {
+        const int64_t lanes = args->A.dtype == OPFIT_INT8 ? 16 : 8;
+        const opfit_truth convolves = opfit_and(
+            opfit_le(opfit_int_fact(args->facts.flattened_plane), 49),
+            opfit_le(
+                opfit_mul(
+                    opfit_int_fact(args->facts.flattened_channels),
+                    opfit_int_fact(args->facts.flattened_plane)),
+                192 * lanes));
+
+        /* flattened: when B.constant and surely(flattened_plane > 1) and
+         * surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or
+         * flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_MATMUL_RULE_FLATTENED,
+            opfit_or(
+                opfit_or(
+                    opfit_or(opfit_not(opfit_constant_of(&args->B)), convolves),
+                    opfit_eq(opfit_mod(opfit_int_fact(args->facts.flattened_plane), lanes), 0)),
+                opfit_and(
+                    opfit_or(
+                        opfit_or(
+                            opfit_eq(opfit_int_fact(args->facts.flattened_plane), 2),
+                            opfit_eq(opfit_int_fact(args->facts.flattened_plane), 4)),
+                        opfit_eq(opfit_int_fact(args->facts.flattened_plane), 8)),
+                    opfit_eq(
+                        opfit_mod(opfit_int_fact(args->facts.flattened_channels), lanes), 0))));
+    }
+
     /* types: A.dtype in {int8, float16} */
     opfit_require(
         result, OPFIT_RK3588_MATMUL_RULE_TYPES,
         args->A.dtype == OPFIT_INT8 || args->A.dtype == OPFIT_FLOAT16);
+
+    if (opfit_bool_fact(args->facts.channels_first) == 1 && args->A.rank == 4) {
+        if (opfit_bool_fact(args->facts.after_product) != 1) {
+            if (args->A.dtype == OPFIT_INT8) {
+                /* image_plane: when surely(channels_first) and B.constant and A.rank == 4 and
+                 * not surely(after_product) and A.dtype == int8: rk_area(A) <= 16384 */
+                opfit_require(
+                    result, OPFIT_RK3588_MATMUL_RULE_IMAGE_PLANE,
+                    opfit_or(
+                        opfit_product(opfit_ints_slice(opfit_shape(&args->A), 2, args->A.rank))
+                            <= 16384,
+                        opfit_not(opfit_constant_of(&args->B))));
+            }
+        }
+
+        /* new_image: when surely(channels_first) and B.constant and A.rank == 4: rk_area(Y) <=
+         * 8192 * rk_lanes(Y) */
+        opfit_require(
+            result, OPFIT_RK3588_MATMUL_RULE_NEW_IMAGE,
+            opfit_or(
+                opfit_not(opfit_constant_of(&args->B)),
+                opfit_le(
+                    opfit_product(opfit_ints_slice(Y_shape, 2, Y_shape.count)),
+                    (int64_t)8192
+                        * (Y_dtype != OPFIT_NO_DTYPE && Y_dtype == OPFIT_INT8 ? 16 : 8))));
+    }
 
     if (opfit_bool_fact(args->facts.reads_input) == 1) {
         if (args->A.rank <= 3 && args->A.rank > 1) {
@@ -14052,172 +15234,6 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_matmul_check(
         opfit_add_output(result, Y_dtype, Y_shape, Y_format);
     }
     return opfit_conclude(result, OPFIT_RK3588_MATMUL_RULE_VALID_OUTPUTS);
-}
-
-/* ======== Gemm ========
- * Multiplies two matrices, and adds a third.
- * Called onnx.Gemm.
- * The newest opsets also take an `A` that is no matrix. This signature doesn't. */
-
-/* rows: when surely(reads_input) and transA == 0 and B.constant and M > 16: M % rk_lanes(A) == 0 */
-#define OPFIT_RK3588_GEMM_ROWS_M_MOD_RK_LANES_A_MIN 0
-#define OPFIT_RK3588_GEMM_ROWS_M_MOD_RK_LANES_A_MAX 0
-
-enum {
-    OPFIT_RK3588_GEMM_RULE_VALID_A,
-    OPFIT_RK3588_GEMM_RULE_VALID_B,
-    OPFIT_RK3588_GEMM_RULE_VALID_INNER,
-    OPFIT_RK3588_GEMM_RULE_VALID_ADDEND,
-    OPFIT_RK3588_GEMM_RULE_TYPES,
-    OPFIT_RK3588_GEMM_RULE_WEIGHTS,
-    OPFIT_RK3588_GEMM_RULE_ROWS,
-    OPFIT_RK3588_GEMM_RULE_VALID_OUTPUTS
-};
-
-static inline opfit_rules opfit_rk3588_gemm_rules(void)
-{
-    static const opfit_rule table[] = {
-        {"rk3588.Gemm.valid.A", "A.shape matches [_, _]", "valid", "documented",
-         "Definition of Gemm", "", "", "error"},
-        {"rk3588.Gemm.valid.B", "B.shape matches [_, _]", "valid", "documented",
-         "Definition of Gemm", "", "", "error"},
-        {"rk3588.Gemm.valid.inner", "K == (B.shape[0] if transB == 0 else B.shape[1])", "valid",
-         "documented", "Definition of Gemm", "", "11", "error"},
-        {"rk3588.Gemm.valid.addend", "expandable(shape_of(C), [M, N])", "valid", "documented",
-         "Definition of Gemm", "", "111", "error"},
-        {"rk3588.Gemm.types", "A.dtype in {int8, float16}", "require", "observed",
-         "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
-        {"rk3588.Gemm.weights", "when C is not none: B.constant; C.constant", "require", "observed",
-         "RKNN Compiler Support Operator List V2.3.2", "Use MatMul and Add.", "", "error"},
-        {"rk3588.Gemm.rows",
-         "when surely(reads_input) and transA == 0 and B.constant and M > 16: M % rk_lanes(A) == 0",
-         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "Use MatMul and Add.",
-         "1011", "cpu"},
-        {"rk3588.Gemm.valid.outputs", "the outputs that a call gives match the inferred ones",
-         "valid", "documented", "Definition of Gemm", "", "", "error"},
-    };
-    const opfit_rules rules = {8, table};
-    return rules;
-}
-
-typedef struct opfit_rk3588_gemm_args {
-    opfit_tensor A; /* tensor[_, _] */
-    opfit_tensor B; /* tensor[_, _] */
-    opfit_tensor C; /* tensor? */
-    double alpha; /* real = 1.0 */
-    double beta; /* real = 1.0 */
-    int64_t transA; /* int = 0 */
-    int64_t transB; /* int = 0 */
-    opfit_tensors outputs; /* Optional: Y */
-    struct {
-        opfit_fact reads_input; /* bool: whether it reads an input of the model */
-    } facts;
-} opfit_rk3588_gemm_args;
-
-static inline opfit_rk3588_gemm_args opfit_rk3588_gemm_defaults(void)
-{
-    opfit_rk3588_gemm_args args;
-    memset(&args, 0, sizeof args);
-    args.alpha = 1.0;
-    args.beta = 1.0;
-    args.transA = 0;
-    args.transB = 0;
-    return args;
-}
-
-OPFIT_CHECK opfit_verdict opfit_rk3588_gemm_check(
-    const opfit_rk3588_gemm_args *args, opfit_result *result)
-{
-    opfit_result unread;
-    if (!result) result = &unread;
-    opfit_begin(result, opfit_rk3588_gemm_rules());
-    if (!opfit_read_args(result, args) || !opfit_read_tensor(result, "A", &args->A)
-        || !opfit_read_tensor(result, "B", &args->B)
-        || (!opfit_is_absent(&args->C) && !opfit_read_tensor(result, "C", &args->C))
-        || !opfit_read_real(result, "alpha", args->alpha)
-        || !opfit_read_real(result, "beta", args->beta)
-        || !opfit_read_int(result, "transA", args->transA)
-        || !opfit_read_int(result, "transB", args->transB)
-        || !opfit_read_outputs(result, args->outputs)) {
-        return result->verdict;
-    }
-
-    /* valid.A: A.shape matches [_, _] */
-    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_A, args->A.rank == 2);
-
-    /* valid.B: B.shape matches [_, _] */
-    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_B, args->B.rank == 2);
-
-    const int64_t M = args->transA == 0 ? opfit_ints_at(opfit_shape(&args->A), 0)
-        : opfit_ints_at(opfit_shape(&args->A), 1);
-    const int64_t K = args->transA == 0 ? opfit_ints_at(opfit_shape(&args->A), 1)
-        : opfit_ints_at(opfit_shape(&args->A), 0);
-    const int64_t N = args->transB == 0 ? opfit_ints_at(opfit_shape(&args->B), 1)
-        : opfit_ints_at(opfit_shape(&args->B), 0);
-
-    /* valid.inner: K == (B.shape[0] if transB == 0 else B.shape[1]) */
-    opfit_valid(
-        result, OPFIT_RK3588_GEMM_RULE_VALID_INNER,
-        K
-            == (args->transB == 0 ? opfit_ints_at(opfit_shape(&args->B), 0)
-                : opfit_ints_at(opfit_shape(&args->B), 1)));
-
-    const opfit_ints a = args->C.dtype != OPFIT_NO_DTYPE ? opfit_shape(&args->C)
-        : opfit_ints_of(0, NULL);
-
-    /* valid.addend: expandable(shape_of(C), [M, N]) */
-    bool addend_all = true;
-    int64_t addend_list_at[34] = {0};
-    opfit_ints addend_list = {0, addend_list_at};
-    const int64_t addend_list_2_at[] = {M, N};
-    const opfit_ints addend_list_2 = {2, addend_list_2_at};
-    const opfit_ints addend_list_3 = opfit_ints_slice(addend_list_2, a.count, 2);
-    for (int64_t i = 0; i < addend_list_3.count; i++) {
-        addend_list_at[addend_list.count++] = 1;
-    }
-    for (int64_t i = 0; i < a.count; i++) {
-        addend_list_at[addend_list.count++] = a.at[i];
-    }
-    const int64_t addend_list_4_at[] = {M, N};
-    const opfit_ints addend_list_4 = {2, addend_list_4_at};
-    for (int64_t i = 0; i < addend_list.count && i < addend_list_4.count; i++) {
-        const int64_t m = addend_list.at[i];
-        const int64_t n = addend_list_4.at[i];
-        addend_all = addend_all && (m == 1 || m == n);
-    }
-    opfit_valid(result, OPFIT_RK3588_GEMM_RULE_VALID_ADDEND, a.count <= 2 && addend_all);
-
-    const opfit_dtype Y_dtype = opfit_requested_dtype(args->outputs, 0);
-    const char *Y_format = opfit_requested_format(args->outputs, 0);
-
-    /* types: A.dtype in {int8, float16} */
-    opfit_require(
-        result, OPFIT_RK3588_GEMM_RULE_TYPES,
-        args->A.dtype == OPFIT_INT8 || args->A.dtype == OPFIT_FLOAT16);
-
-    if (args->C.dtype != OPFIT_NO_DTYPE) {
-        /* weights: when C is not none: B.constant; C.constant */
-        opfit_require(
-            result, OPFIT_RK3588_GEMM_RULE_WEIGHTS,
-            opfit_and(opfit_constant_of(&args->B), opfit_constant_of(&args->C)));
-    }
-
-    if (opfit_bool_fact(args->facts.reads_input) == 1 && args->transA == 0) {
-        /* rows: when surely(reads_input) and transA == 0 and B.constant and M > 16: M %
-         * rk_lanes(A) == 0 */
-        opfit_require(
-            result, OPFIT_RK3588_GEMM_RULE_ROWS,
-            opfit_or(
-                M <= 16 || M % (args->A.dtype == OPFIT_INT8 ? 16 : 8) == 0,
-                opfit_not(opfit_constant_of(&args->B))));
-    }
-
-    if (opfit_well_formed(result)) {
-        const int64_t Y_list_at[] = {M, N};
-        const opfit_ints Y_list = {2, Y_list_at};
-        opfit_add_output(result, Y_dtype, Y_list, Y_format);
-    }
-    return opfit_conclude(result, OPFIT_RK3588_GEMM_RULE_VALID_OUTPUTS);
 }
 
 /* ======== Einsum ========
@@ -14811,6 +15827,17 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_lstm_check(
  * along and (2 in along) != (3 in along): data.shape[2:] <= 8192 */
 #define OPFIT_RK3588_REDUCEMEAN_SIZES_DATA_SHAPE_2_MAX 8192
 
+/* norm_odd_plane: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and
+ * rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output):
+ * rk_area(data) <= 8192 */
+#define OPFIT_RK3588_REDUCEMEAN_NORM_ODD_PLANE_RK_AREA_DATA_MAX 8192
+
+/* norm_overflow: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and
+ * rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not
+ * surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <=
+ * 16384 */
+#define OPFIT_RK3588_REDUCEMEAN_NORM_OVERFLOW_RK_AREA_DATA_MAX 16384
+
 enum {
     OPFIT_RK3588_REDUCEMEAN_RULE_VALID_AXES_LIST,
     OPFIT_RK3588_REDUCEMEAN_RULE_VALID_AXES,
@@ -14820,6 +15847,11 @@ enum {
     OPFIT_RK3588_REDUCEMEAN_RULE_PLANE,
     OPFIT_RK3588_REDUCEMEAN_RULE_SIZES,
     OPFIT_RK3588_REDUCEMEAN_RULE_BRANCHES,
+    OPFIT_RK3588_REDUCEMEAN_RULE_NORM_ODD_PLANE,
+    OPFIT_RK3588_REDUCEMEAN_RULE_NORM_OVERFLOW,
+    OPFIT_RK3588_REDUCEMEAN_RULE_NORM_PLANE,
+    OPFIT_RK3588_REDUCEMEAN_RULE_LANES,
+    OPFIT_RK3588_REDUCEMEAN_RULE_WHOLE_PLANE,
     OPFIT_RK3588_REDUCEMEAN_RULE_VALID_OUTPUTS
 };
 
@@ -14850,10 +15882,24 @@ static inline opfit_rules opfit_rk3588_reducemean_rules(void)
          "when data.rank == 5 and along == [1]: plane % rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Add the branches one by one, as images.", "11", "cpu"},
+        {"rk3588.ReduceMean.norm_odd_plane",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output): rk_area(data) <= 8192",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceMean.norm_overflow",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
+        {"rk3588.ReduceMean.norm_plane",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and not (data.dtype == int8 and rk_channels(data) % 16 == 0): rk_area(data) <= (16384 if data.dtype == int8 else 8 * 8192)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceMean.lanes", "when reversed: plane % lanes == 0 or C % lanes == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceMean.whole_plane",
+         "when reversed: plane <= (16384 if data.dtype == int8 else 8 * 8192)", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceMean.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceMean", "", "", "error"},
     };
-    const opfit_rules rules = {9, table};
+    const opfit_rules rules = {14, table};
     return rules;
 }
 
@@ -14869,6 +15915,7 @@ typedef struct opfit_rk3588_reducemean_args {
         /* bool: whether a matrix product or a layer norm is near, with no layer on images in
          * between */
         opfit_fact beside_product;
+        opfit_fact gives_output; /* bool: whether its result is an output of the model */
     } facts;
 } opfit_rk3588_reducemean_args;
 
@@ -15091,6 +16138,122 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
                     <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8));
     }
 
+    bool when_any_4 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_4 = when_any_4 || entry == 2;
+    }
+    bool when_any_5 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_5 = when_any_5 || entry == 3;
+    }
+    if (opfit_bool_fact(args->facts.in_norm) == 1 && args->data.rank == 4 && along.count == 2
+        && when_any_4 && when_any_5) {
+        if (args->data.rank == 4) {
+            if (opfit_bool_fact(args->facts.gives_output) != 1) {
+                /* norm_odd_plane: when surely(in_norm) and rk_over_plane(data, along) and
+                 * data.rank == 4 and rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) !=
+                 * 0 and not surely(gives_output): rk_area(data) <= 8192 */
+                opfit_require(
+                    result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_ODD_PLANE,
+                    opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                        <= 1
+                        || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
+                            <= 1
+                        || opfit_ints_at(opfit_shape(&args->data), 3) % (
+                            args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                            == 0
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                            <= 8192);
+            }
+
+            if (args->data.dtype == OPFIT_INT8) {
+                /* norm_overflow: when surely(in_norm) and rk_over_plane(data, along) and
+                 * data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] %
+                 * rk_lanes(data) != 0 and not surely(gives_output)) and data.dtype == int8 and
+                 * rk_channels(data) % 16 == 0: rk_area(data) <= 16384 */
+                opfit_require(
+                    result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_OVERFLOW,
+                    opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                        <= 1
+                        || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
+                            <= 1
+                        || (opfit_ints_at(opfit_shape(&args->data), 3) % (
+                                args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                                != 0
+                            && opfit_bool_fact(args->facts.gives_output) != 1)
+                        || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1)
+                            : 1) % 16
+                            != 0
+                        || opfit_product(
+                            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                            <= 16384);
+            }
+
+            /* norm_plane: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4
+             * and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not
+             * surely(gives_output)) and not (data.dtype == int8 and rk_channels(data) % 16 ==
+             * 0): rk_area(data) <= (16384 if data.dtype == int8 else 8 * 8192) */
+            opfit_require(
+                result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_PLANE,
+                opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                    || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1) <= 1
+                    || (opfit_ints_at(opfit_shape(&args->data), 3) % (
+                            args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                            != 0
+                        && opfit_bool_fact(args->facts.gives_output) != 1)
+                    || (args->data.dtype == OPFIT_INT8
+                        && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1)
+                            : 1) % 16
+                            == 0)
+                    || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                        <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
+        }
+    }
+
+    bool reversed_any = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        reversed_any = reversed_any || entry == 2;
+    }
+    bool reversed_any_2 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        reversed_any_2 = reversed_any_2 || entry == 3;
+    }
+    int64_t reversed_list_at[64] = {0};
+    opfit_ints reversed_list = {0, reversed_list_at};
+    const opfit_ints reversed_list_2 = args->axes.kind == OPFIT_KIND_INTS ? axes_ints
+        : opfit_ints_of(0, NULL);
+    for (int64_t i = 0; i < opfit_short_count(result, reversed_list_2.count); i++) {
+        const int64_t dim = reversed_list_2.at[i];
+        reversed_list_at[reversed_list.count++] = dim < 0 ? dim + opfit_max(args->data.rank, 1)
+            : dim;
+    }
+    const int64_t reversed_list_3_at[] = {3, 2};
+    const opfit_ints reversed_list_3 = {2, reversed_list_3_at};
+    const bool reversed = args->axes.kind != OPFIT_KIND_TENSOR
+        && opfit_bool_fact(args->facts.in_norm) != 1 && args->data.rank == 4 && along.count == 2
+        && reversed_any && reversed_any_2
+        && opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) > 1
+        && opfit_same(reversed_list, reversed_list_3);
+    const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
+    const int64_t plane_2 = opfit_product(
+        opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank));
+    const int64_t C = args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1;
+
+    /* lanes: when reversed: plane % lanes == 0 or C % lanes == 0 */
+    opfit_require(
+        result, OPFIT_RK3588_REDUCEMEAN_RULE_LANES,
+        !reversed || opfit_exact(result, plane_2) % lanes == 0 || C % lanes == 0);
+
+    /* whole_plane: when reversed: plane <= (16384 if data.dtype == int8 else 8 * 8192) */
+    opfit_require(
+        result, OPFIT_RK3588_REDUCEMEAN_RULE_WHOLE_PLANE,
+        !reversed || plane_2 <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
+
     if (opfit_well_formed(result)) {
         if (args->axes.kind != OPFIT_KIND_TENSOR) {
             opfit_add_output(result, reduced_dtype, reduced_shape, reduced_format);
@@ -15111,11 +16274,6 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
  * along and (2 in along) != (3 in along): data.shape[2:] <= 8192 */
 #define OPFIT_RK3588_REDUCESUM_SIZES_DATA_SHAPE_2_MAX 8192
 
-/* lanes: when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and rk_area(data)
- * > 64: rk_area(data) % rk_lanes(data) == 0 */
-#define OPFIT_RK3588_REDUCESUM_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MIN 0
-#define OPFIT_RK3588_REDUCESUM_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MAX 0
-
 enum {
     OPFIT_RK3588_REDUCESUM_RULE_VALID_AXES_LIST,
     OPFIT_RK3588_REDUCESUM_RULE_VALID_AXES,
@@ -15126,6 +16284,7 @@ enum {
     OPFIT_RK3588_REDUCESUM_RULE_SIZES,
     OPFIT_RK3588_REDUCESUM_RULE_BRANCHES,
     OPFIT_RK3588_REDUCESUM_RULE_LANES,
+    OPFIT_RK3588_REDUCESUM_RULE_WHOLE_PLANE,
     OPFIT_RK3588_REDUCESUM_RULE_VALID_OUTPUTS
 };
 
@@ -15157,12 +16316,15 @@ static inline opfit_rules opfit_rk3588_reducesum_rules(void)
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Add the branches one by one, as images.", "11", "cpu"},
         {"rk3588.ReduceSum.lanes",
-         "when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and rk_area(data) > 64: rk_area(data) % rk_lanes(data) == 0",
+         "when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceSum.whole_plane",
+         "when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8 else 8 * 8192)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceSum.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceSum", "", "", "error"},
     };
-    const opfit_rules rules = {10, table};
+    const opfit_rules rules = {11, table};
     return rules;
 }
 
@@ -15411,18 +16573,23 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
         when_any_5 = when_any_5 || entry == 3;
     }
     if (args->data.rank == 4 && along.count == 2 && when_any_4 && when_any_5) {
-        /* lanes: when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and
-         * rk_area(data) > 64: rk_area(data) % rk_lanes(data) == 0 */
+        const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
+        const int64_t plane_2 = opfit_product(
+            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank));
+        const int64_t C = args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1;
+
+        /* lanes: when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0 */
         opfit_require(
             result, OPFIT_RK3588_REDUCESUM_RULE_LANES,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 64
-                || opfit_exact(
-                    result,
-                    opfit_product(
-                        opfit_ints_slice(
-                            opfit_shape(&args->data), 2,
-                            args->data.rank))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
-                    == 0);
+            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                || opfit_exact(result, plane_2) % lanes == 0 || C % lanes == 0);
+
+        /* whole_plane: when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8
+         * else 8 * 8192) */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCESUM_RULE_WHOLE_PLANE,
+            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                || plane_2 <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
     }
 
     if (opfit_well_formed(result)) {
@@ -15445,19 +16612,15 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
  * along and (2 in along) != (3 in along): data.shape[2:] <= 8192 */
 #define OPFIT_RK3588_REDUCEL2_SIZES_DATA_SHAPE_2_MAX 8192
 
-/* lanes: when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and rk_area(data)
- * > 64: rk_area(data) % rk_lanes(data) == 0 */
-#define OPFIT_RK3588_REDUCEL2_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MIN 0
-#define OPFIT_RK3588_REDUCEL2_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MAX 0
-
 enum {
     OPFIT_RK3588_REDUCEL2_RULE_VALID_AXES_LIST,
     OPFIT_RK3588_REDUCEL2_RULE_VALID_AXES,
+    OPFIT_RK3588_REDUCEL2_RULE_LANES,
+    OPFIT_RK3588_REDUCEL2_RULE_WHOLE_PLANE,
     OPFIT_RK3588_REDUCEL2_RULE_TYPES,
     OPFIT_RK3588_REDUCEL2_RULE_APART,
     OPFIT_RK3588_REDUCEL2_RULE_PLANE,
     OPFIT_RK3588_REDUCEL2_RULE_SIZES,
-    OPFIT_RK3588_REDUCEL2_RULE_LANES,
     OPFIT_RK3588_REDUCEL2_RULE_ROOT,
     OPFIT_RK3588_REDUCEL2_RULE_VALID_OUTPUTS
 };
@@ -15471,6 +16634,12 @@ static inline opfit_rules opfit_rk3588_reducel2_rules(void)
         {"rk3588.ReduceL2.valid.axes",
          "axes in -data.rank..data.rank - 1; distinct(axes_of(axes ?? [], data.rank))", "valid",
          "documented", "Definition of ReduceL2", "", "1", "error"},
+        {"rk3588.ReduceL2.lanes",
+         "when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceL2.whole_plane",
+         "when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8 else 8 * 8192)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceL2.types", "data.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.ReduceL2.apart",
@@ -15483,16 +16652,13 @@ static inline opfit_rules opfit_rk3588_reducel2_rules(void)
         {"rk3588.ReduceL2.sizes",
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along): data.shape[2:] <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
-        {"rk3588.ReduceL2.lanes",
-         "when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and rk_area(data) > 64: rk_area(data) % rk_lanes(data) == 0",
-         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceL2.root", "when not surely(in_norm): data.dtype == float16", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "Run this node in float16.", "",
          "cpu"},
         {"rk3588.ReduceL2.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceL2", "", "", "error"},
     };
-    const opfit_rules rules = {9, table};
+    const opfit_rules rules = {10, table};
     return rules;
 }
 
@@ -15618,22 +16784,52 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
         reduced_shape_at[reduced_shape.count++] = reduced_shape_any ? 1 : n;
     }
 
+    bool when_any = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any = when_any || entry == 2;
+    }
+    bool when_any_2 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_2 = when_any_2 || entry == 3;
+    }
+    if (args->data.rank == 4 && along.count == 2 && when_any && when_any_2) {
+        const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
+        const int64_t plane = opfit_product(
+            opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank));
+        const int64_t C = args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1;
+
+        /* lanes: when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCEL2_RULE_LANES,
+            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                || opfit_exact(result, plane) % lanes == 0 || C % lanes == 0);
+
+        /* whole_plane: when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8
+         * else 8 * 8192) */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCEL2_RULE_WHOLE_PLANE,
+            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                || plane <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
+    }
+
     /* types: data.dtype in {int8, float16} */
     opfit_require(
         result, OPFIT_RK3588_REDUCEL2_RULE_TYPES,
         args->data.dtype == OPFIT_INT8 || args->data.dtype == OPFIT_FLOAT16);
 
-    bool when_any = false;
+    bool when_any_3 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any = when_any || entry == 3;
+        when_any_3 = when_any_3 || entry == 3;
     }
     bool when_all = true;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
         when_all = when_all && entry != 2;
     }
-    if (args->data.rank == 4 && along.count == 2 && when_any && when_all) {
+    if (args->data.rank == 4 && along.count == 2 && when_any_3 && when_all) {
         /* apart: when data.rank == 4 and len(along) == 2 and 3 in along and 2 not in along:
          * data.shape[2] % rk_lanes(data) == 0 or 1 in sizes_at(data.shape, along) */
         bool apart_any = false;
@@ -15665,13 +16861,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
         const int64_t entry = along.at[i];
         when_all_2 = when_all_2 && entry != 1;
     }
-    bool when_any_2 = false;
+    bool when_any_4 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_2 = when_any_2 || entry == 3;
+        when_any_4 = when_any_4 || entry == 3;
     }
     bool when_case;
-    if (when_any_2) {
+    if (when_any_4) {
         bool when_all_3 = true;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
@@ -15679,12 +16875,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
         }
         when_case = when_all_3;
     } else {
-        bool when_any_3 = false;
+        bool when_any_5 = false;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
-            when_any_3 = when_any_3 || entry == 2;
+            when_any_5 = when_any_5 || entry == 2;
         }
-        when_case = when_any_3;
+        when_case = when_any_5;
     }
     if (args->data.rank == 4 && opfit_bool_fact(args->facts.in_norm) != 1
         && opfit_bool_fact(args->facts.beside_product) != 1 && when_all_2 && when_case) {
@@ -15708,31 +16904,6 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
             sizes_all = sizes_all && entry <= 8192;
         }
         opfit_require(result, OPFIT_RK3588_REDUCEL2_RULE_SIZES, sizes_all);
-    }
-
-    bool when_any_4 = false;
-    for (int64_t i = 0; i < along.count; i++) {
-        const int64_t entry = along.at[i];
-        when_any_4 = when_any_4 || entry == 2;
-    }
-    bool when_any_5 = false;
-    for (int64_t i = 0; i < along.count; i++) {
-        const int64_t entry = along.at[i];
-        when_any_5 = when_any_5 || entry == 3;
-    }
-    if (args->data.rank == 4 && along.count == 2 && when_any_4 && when_any_5) {
-        /* lanes: when data.rank == 4 and len(along) == 2 and 2 in along and 3 in along and
-         * rk_area(data) > 64: rk_area(data) % rk_lanes(data) == 0 */
-        opfit_require(
-            result, OPFIT_RK3588_REDUCEL2_RULE_LANES,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 64
-                || opfit_exact(
-                    result,
-                    opfit_product(
-                        opfit_ints_slice(
-                            opfit_shape(&args->data), 2,
-                            args->data.rank))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
-                    == 0);
     }
 
     if (opfit_bool_fact(args->facts.in_norm) != 1) {
@@ -16089,14 +17260,22 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_lpnormalization_check(
  * Normalises each channel of each sample.
  * Called onnx.InstanceNormalization. */
 
-/* plane: when input.rank == 4 and input.dtype == int8: rk_area(input) <= 16384 */
-#define OPFIT_RK3588_INSTANCENORMALIZATION_PLANE_RK_AREA_INPUT_MAX 16384
+/* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] %
+ * rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192 */
+#define OPFIT_RK3588_INSTANCENORMALIZATION_ODD_PLANE_RK_AREA_INPUT_MAX 8192
+
+/* overflow: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] %
+ * rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and
+ * rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
+#define OPFIT_RK3588_INSTANCENORMALIZATION_OVERFLOW_RK_AREA_INPUT_MAX 16384
 
 enum {
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_VALID_INPUT,
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_VALID_SCALE,
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_VALID_B,
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_TYPES,
+    OPFIT_RK3588_INSTANCENORMALIZATION_RULE_ODD_PLANE,
+    OPFIT_RK3588_INSTANCENORMALIZATION_RULE_OVERFLOW,
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_PLANE,
     OPFIT_RK3588_INSTANCENORMALIZATION_RULE_VALID_OUTPUTS
 };
@@ -16112,15 +17291,20 @@ static inline opfit_rules opfit_rk3588_instancenormalization_rules(void)
          "Definition of InstanceNormalization", "", "1", "error"},
         {"rk3588.InstanceNormalization.types", "input.dtype in {int8, float16}", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.InstanceNormalization.odd_plane",
+         "when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.InstanceNormalization.overflow",
+         "when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and rk_channels(input) % 16 == 0: rk_area(input) <= 16384",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "error"},
         {"rk3588.InstanceNormalization.plane",
-         "when input.rank == 4 and input.dtype == int8: rk_area(input) <= 16384", "require",
-         "observed", "RKNN Compiler Support Operator List V2.3.2",
-         "Run this node in float16, or on tiles of the image.", "1", "cpu"},
+         "when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and not (input.dtype == int8 and rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if input.dtype == int8 else 8 * 8192)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.InstanceNormalization.valid.outputs",
          "the outputs that a call gives match the inferred ones", "valid", "documented",
          "Definition of InstanceNormalization", "", "", "error"},
     };
-    const opfit_rules rules = {6, table};
+    const opfit_rules rules = {8, table};
     return rules;
 }
 
@@ -16130,6 +17314,9 @@ typedef struct opfit_rk3588_instancenormalization_args {
     opfit_tensor B; /* tensor[C] */
     double epsilon; /* real = 1e-05 */
     opfit_tensors outputs; /* Optional: output */
+    struct {
+        opfit_fact gives_output; /* bool: whether its result is an output of the model */
+    } facts;
 } opfit_rk3588_instancenormalization_args;
 
 static inline opfit_rk3588_instancenormalization_args opfit_rk3588_instancenormalization_defaults(void)
@@ -16187,13 +17374,54 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_instancenormalization_check(
         args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16);
 
     if (args->input.rank == 4) {
-        if (args->input.dtype == OPFIT_INT8) {
-            /* plane: when input.rank == 4 and input.dtype == int8: rk_area(input) <= 16384 */
+        if (opfit_bool_fact(args->facts.gives_output) != 1) {
+            /* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] %
+             * rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192 */
             opfit_require(
-                result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_PLANE,
-                opfit_product(opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
-                    <= 16384);
+                result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_ODD_PLANE,
+                (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                    || opfit_ints_at(opfit_shape(&args->input), 3) % (
+                        args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                        == 0
+                    || opfit_product(
+                        opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
+                        <= 8192);
         }
+
+        if (args->input.dtype == OPFIT_INT8) {
+            /* overflow: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3]
+             * % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and
+             * rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
+            opfit_require(
+                result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_OVERFLOW,
+                (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                    || (opfit_ints_at(opfit_shape(&args->input), 3) % (
+                            args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                            != 0
+                        && opfit_bool_fact(args->facts.gives_output) != 1)
+                    || (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) % 16
+                        != 0
+                    || opfit_product(
+                        opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
+                        <= 16384);
+        }
+
+        /* plane: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] %
+         * rk_lanes(input) != 0 and not surely(gives_output)) and not (input.dtype == int8 and
+         * rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if input.dtype == int8 else 8
+         * * 8192) */
+        opfit_require(
+            result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_PLANE,
+            (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                || (opfit_ints_at(opfit_shape(&args->input), 3) % (
+                        args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                        != 0
+                    && opfit_bool_fact(args->facts.gives_output) != 1)
+                || (args->input.dtype == OPFIT_INT8
+                    && (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) % 16
+                        == 0)
+                || opfit_product(opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
+                    <= (args->input.dtype == OPFIT_INT8 ? 16384 : 65536));
     }
 
     if (opfit_well_formed(result)) {
@@ -16430,13 +17658,18 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_layernormalization_check(
  * Exponentials that add up to one along an axis.
  * Called onnx.Softmax. */
 
-/* size: when not surely(in_attention) and (along != 1 or input.rank == 2) and input.shape[axis]
- * > 1: input.shape[axis] <= 8192 */
+/* size: when not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2)
+ * and input.shape[axis] > 1: input.shape[axis] <= 8192 */
 #define OPFIT_RK3588_SOFTMAX_SIZE_INPUT_SHAPE_AXIS_MAX 8192
 
-/* plane: when (not surely(in_attention) and (along != 1 or input.rank == 2) and
- * input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output)) and
- * input.dtype == int8: rk_area(input) <= 16384 */
+/* padded_plane: when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank
+ * == 2) and input.shape[axis] > 1) and input.rank == 4 and along == 2 and input.dtype == int8
+ * and min(input.shape[2:]) > 16: product(16 * ceil_div(n, 16) for n in input.shape[2:]) <= 16384 */
+#define OPFIT_RK3588_SOFTMAX_PADDED_PLANE_PRODUCT_16_TIMES_CEIL_DIV_N_16_FOR_N_IN_INPUT_SHAPE_2_MAX 16384
+
+/* plane: when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2)
+ * and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output))
+ * and input.dtype == int8: rk_area(input) <= 16384 */
 #define OPFIT_RK3588_SOFTMAX_PLANE_RK_AREA_INPUT_MAX 16384
 
 enum {
@@ -16444,6 +17677,7 @@ enum {
     OPFIT_RK3588_SOFTMAX_RULE_TYPES,
     OPFIT_RK3588_SOFTMAX_RULE_SIZE,
     OPFIT_RK3588_SOFTMAX_RULE_LARGE_PLANE,
+    OPFIT_RK3588_SOFTMAX_RULE_PADDED_PLANE,
     OPFIT_RK3588_SOFTMAX_RULE_PLANE,
     OPFIT_RK3588_SOFTMAX_RULE_CONVERSION,
     OPFIT_RK3588_SOFTMAX_RULE_VALID_OUTPUTS
@@ -16457,13 +17691,16 @@ static inline opfit_rules opfit_rk3588_softmax_rules(void)
         {"rk3588.Softmax.types", "input.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.Softmax.size",
-         "when not surely(in_attention) and (along != 1 or input.rank == 2) and input.shape[axis] > 1: input.shape[axis] <= 8192",
+         "when not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1: input.shape[axis] <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Softmax.large_plane",
-         "when (not surely(in_attention) and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4: rk_area(input) <= (8192 if along == 0 else 8 * 8192)",
+         "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4: rk_area(input) <= (8192 if along == 0 else 8 * 8192)",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Softmax.padded_plane",
+         "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and along == 2 and input.dtype == int8 and min(input.shape[2:]) > 16: product(16 * ceil_div(n, 16) for n in input.shape[2:]) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Softmax.plane",
-         "when (not surely(in_attention) and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output)) and input.dtype == int8: rk_area(input) <= 16384",
+         "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output)) and input.dtype == int8: rk_area(input) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Run this node in float16, or on tiles of the image.", "1", "cpu"},
         {"rk3588.Softmax.conversion",
@@ -16472,7 +17709,7 @@ static inline opfit_rules opfit_rk3588_softmax_rules(void)
         {"rk3588.Softmax.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Softmax", "", "", "error"},
     };
-    const opfit_rules rules = {7, table};
+    const opfit_rules rules = {8, table};
     return rules;
 }
 
@@ -16481,6 +17718,9 @@ typedef struct opfit_rk3588_softmax_args {
     int64_t axis; /* int = -1 */
     opfit_tensors outputs; /* Optional: output */
     struct {
+        /* bool: whether a matrix product or a layer norm is near, with no layer on images in
+         * between */
+        opfit_fact beside_product;
         /* bool: whether it is part of an attention: a product, a softmax and a product */
         opfit_fact in_attention;
         opfit_fact reads_input; /* bool: whether it reads an input of the model */
@@ -16522,19 +17762,22 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_softmax_check(
         args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16);
 
     const int64_t along = args->axis < 0 ? args->axis + args->input.rank : args->axis;
+    const bool over_tokens = opfit_bool_fact(args->facts.beside_product) == 1
+        && args->input.rank == 4 && along == 2;
 
-    if (opfit_bool_fact(args->facts.in_attention) != 1 && (along != 1 || args->input.rank == 2)) {
-        /* size: when not surely(in_attention) and (along != 1 or input.rank == 2) and
-         * input.shape[axis] > 1: input.shape[axis] <= 8192 */
+    if (opfit_bool_fact(args->facts.in_attention) != 1 && !over_tokens
+        && (along != 1 || args->input.rank == 2)) {
+        /* size: when not surely(in_attention) and not over_tokens and (along != 1 or input.rank
+         * == 2) and input.shape[axis] > 1: input.shape[axis] <= 8192 */
         opfit_require(
             result, OPFIT_RK3588_SOFTMAX_RULE_SIZE,
             opfit_ints_at(opfit_shape(&args->input), args->axis) <= 1
                 || opfit_ints_at(opfit_shape(&args->input), args->axis) <= 8192);
 
         if (args->input.rank == 4) {
-            /* large_plane: when (not surely(in_attention) and (along != 1 or input.rank == 2)
-             * and input.shape[axis] > 1) and input.rank == 4: rk_area(input) <= (8192 if along
-             * == 0 else 8 * 8192) */
+            /* large_plane: when (not surely(in_attention) and not over_tokens and (along != 1 or
+             * input.rank == 2) and input.shape[axis] > 1) and input.rank == 4: rk_area(input) <=
+             * (8192 if along == 0 else 8 * 8192) */
             opfit_require(
                 result, OPFIT_RK3588_SOFTMAX_RULE_LARGE_PLANE,
                 opfit_ints_at(opfit_shape(&args->input), args->axis) <= 1
@@ -16542,11 +17785,38 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_softmax_check(
                         opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
                         <= (along == 0 ? 8192 : 65536));
 
+            if (along == 2 && args->input.dtype == OPFIT_INT8) {
+                /* padded_plane: when (not surely(in_attention) and not over_tokens and (along !=
+                 * 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and along
+                 * == 2 and input.dtype == int8 and min(input.shape[2:]) > 16: product(16 *
+                 * ceil_div(n, 16) for n in input.shape[2:]) <= 16384 */
+                int64_t padded_plane_min = 0;
+                const opfit_ints padded_plane_list = opfit_ints_slice(
+                    opfit_shape(&args->input), 2, args->input.rank);
+                for (int64_t i = 0; i < padded_plane_list.count; i++) {
+                    const int64_t entry = padded_plane_list.at[i];
+                    padded_plane_min = i > 0 ? opfit_min(padded_plane_min, entry) : entry;
+                }
+                int64_t padded_plane_product = 1;
+                const opfit_ints padded_plane_list_2 = opfit_ints_slice(
+                    opfit_shape(&args->input), 2, args->input.rank);
+                for (int64_t i = 0; i < padded_plane_list_2.count; i++) {
+                    const int64_t n = padded_plane_list_2.at[i];
+                    padded_plane_product = opfit_mul(
+                        padded_plane_product, 16 * ((n + 16 - 1) / 16));
+                }
+                opfit_require(
+                    result, OPFIT_RK3588_SOFTMAX_RULE_PADDED_PLANE,
+                    opfit_ints_at(opfit_shape(&args->input), args->axis) <= 1
+                        || padded_plane_min <= 16 || padded_plane_product <= 16384);
+            }
+
             if (along == 2 || opfit_bool_fact(args->facts.gives_output) != 1) {
                 if (args->input.dtype == OPFIT_INT8) {
-                    /* plane: when (not surely(in_attention) and (along != 1 or input.rank == 2)
-                     * and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not
-                     * surely(gives_output)) and input.dtype == int8: rk_area(input) <= 16384 */
+                    /* plane: when (not surely(in_attention) and not over_tokens and (along != 1
+                     * or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and
+                     * (along == 2 or not surely(gives_output)) and input.dtype == int8:
+                     * rk_area(input) <= 16384 */
                     opfit_require(
                         result, OPFIT_RK3588_SOFTMAX_RULE_PLANE,
                         opfit_ints_at(opfit_shape(&args->input), args->axis) <= 1

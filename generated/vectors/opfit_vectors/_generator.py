@@ -70,6 +70,14 @@ class Generator:
         wanted = _filter(expect, max_bytes)
         return self._varied(self._edges(op, wanted), seed, wanted)
 
+    def unfound(self, op: str | None = None) -> list[str]:
+        """A line for each operator with edges that the search's effort ran out on."""
+        return [
+            f"{self.target.name}.{name}: no vector found for {'; '.join(edges)}"
+            for name in self._names(op)
+            if (edges := json.loads(self._stored[name][0])["unfound"])
+        ]
+
     @cached_property
     def _stored(self) -> dict[str, list[str]]:
         """Each operator's lines."""
@@ -80,17 +88,21 @@ class Generator:
             lines.append(line)
         return stored
 
+    def _names(self, op: str | None) -> dict[str, str]:
+        """The operators that are asked for, each with the name that its calls go by."""
+        if op is None:
+            return {name: name for name in self._stored}
+        if op not in self.target.names:
+            call = {"target": self.target.name, "op": op}
+            reason = self.validators.validate(call).findings[0].message
+            raise self.validators.CallError(reason)
+        operator, spelling = self.target.names[op]
+        # A name with defaults of its own would change what a call means.
+        return {operator.name: operator.name if spelling.defaults else op}
+
     def _edges(self, op: str | None, wanted: _Wanted) -> list[list[Call]]:
-        names = {name: name for name in self._stored}
-        if op is not None:
-            if op not in self.target.names:
-                call = {"target": self.target.name, "op": op}
-                reason = self.validators.validate(call).findings[0].message
-                raise self.validators.CallError(reason)
-            operator, spelling = self.target.names[op]
-            # A name with defaults of its own would change what a call means.
-            names = {operator.name: operator.name if spelling.defaults else op}
-        return [list(filter(wanted, self._read(*pair))) for pair in names.items()]
+        names = self._names(op).items()
+        return [list(filter(wanted, self._read(*pair))) for pair in names]
 
     def _read(self, operator: str, op: str) -> Iterator[Call]:
         head, *lines = self._stored[operator]

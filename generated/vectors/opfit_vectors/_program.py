@@ -43,4 +43,6 @@ def main(generator: Generator) -> None:
         vectors = generator.vectors(**vars(options))
     except generator.validators.CallError as error:
         parser.error(str(error))
+    for line in generator.unfound(options.op):
+        print(line, file=sys.stderr)
     print_lines(vectors)

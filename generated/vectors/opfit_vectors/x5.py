@@ -15,6 +15,7 @@ from opfit_vectors import Generator, main
 _generator = Generator(opfit_validators, "x5", Path(__file__).parent)
 vectors = _generator.vectors
 variations = _generator.variations
+unfound = _generator.unfound
 
 if __name__ == "__main__":
     main(_generator)

@@ -287,12 +287,14 @@ def Expand(check: Callable[..., rt.Result]) -> rt.Operator:
         outputs=(
             rt.Output("output"),
         ),
-        facts=(),
+        facts=(
+            rt.Fact("beside_product", "bool", "whether a matrix product or a layer norm is near, with no layer on images in between"),
+        ),
         rules={
             "valid.shape_list": rt.Rule("rk3588.Expand.valid.shape_list", "valid", "when shape is tensor: shape.rank == 1; shape.dtype in {int32, int64}", "Definition of Expand", effect="error"),
             "valid.broadcast": rt.Rule("rk3588.Expand.valid.broadcast", "valid", "shape >= 0; broadcastable(input.shape, shape ?? [])", "Definition of Expand", silenced_by=("valid.shape_list",), effect="error"),
-            "types": rt.Rule("rk3588.Expand.types", "require", "input.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation."),
-            "batch": rt.Rule("rk3588.Expand.batch", "require", "when shape is not tensor and output.rank in 3..4: output.shape[0] == sizes[0] or output.shape[1:] != sizes[1:]", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Repeating only the batch is on the CPU.", page="Allows repeating the height and the width.", silenced_by=("valid.shape_list", "valid.broadcast")),
+            "types": rt.Rule("rk3588.Expand.types", "require", "when input.shape != output.shape: input.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation.", silenced_by=("valid.shape_list", "valid.broadcast")),
+            "batch": rt.Rule("rk3588.Expand.batch", "require", "when shape is not tensor and output.rank >= 3: not grows", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Repeating only the batch is on the CPU.", page="Allows repeating the height and the width.", silenced_by=("valid.shape_list", "valid.broadcast")),
             "valid.outputs": rt.Rule("rk3588.Expand.valid.outputs", "valid", "the outputs that a call gives match the inferred ones", "Definition of Expand", effect="error"),
         },
         messages={
@@ -300,11 +302,11 @@ def Expand(check: Callable[..., rt.Result]) -> rt.Operator:
             "valid.shape_list/shape.dtype": "shape.dtype is {}; allowed int32, int64 when shape is a tensor",
             "valid.broadcast/1": "shape is {}; must be at least 0 for each entry",
             "valid.broadcast/2": "input.shape must be broadcastable with shape (input.shape is {})",
-            "types": "input.dtype is {}; allowed int8, float16",
-            "batch": "output.shape[0] must be sizes[0] when output.shape[1:] is sizes[1:] (output.shape is {}, sizes is {}) when shape is not a tensor and output.rank is from 3 to 4",
+            "types": "input.dtype is {}; allowed int8, float16 when input.shape is not output.shape (input.shape is {})",
+            "batch": "this is not allowed if it repeats only a batch of 1 (grows is {}) when shape is not a tensor and output.rank is at least 3",
         },
         summary="Repeats axes of size 1.",
-        definitions=(("output", "", "tensor(broadcast(input.shape, shape ?? [])) only if shape is not tensor"), ("widened(shape, other)", "", "[1 for _ in other[len(shape):]] + shape"), ("sizes", "input sizes", "widened(input.shape, output.shape)")),
+        definitions=(("output", "", "tensor(broadcast(input.shape, shape ?? [])) only if shape is not tensor"), ("widened(shape, other)", "", "[1 for _ in other[len(shape):]] + shape"), ("sizes", "input sizes", "widened(input.shape, output.shape)"), ("kept", "axes that are no part of the batch", "2 if surely(beside_product) or output.rank == 3 else 3"), ("grows", "whether it repeats only a batch of 1", "output.shape != sizes and output.shape[-kept:] == sizes[-kept:] and product(sizes[:-kept]) == 1")),
     )
 
 
@@ -332,6 +334,7 @@ def Tile(check: Callable[..., rt.Result]) -> rt.Operator:
             "constant_repeats": rt.Rule("rk3588.Tile.constant_repeats", "require", "repeats is not tensor", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler needs every shape.", page="Has no limit on the repeats.", effect="error"),
             "axes": rt.Rule("rk3588.Tile.axes", "require", "when repeats is not tensor: copied <= 1 or all(n == 1 or size == 1 for n, size in zip(repeats, input.shape))", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The NPU copies along one axis, or else from axes of size 1. It doesn't widen a batch of 1.", page="Has no limit on the repeats.", silenced_by=("valid.repeats_list", "valid.repeats")),
             "batch": rt.Rule("rk3588.Tile.batch", "require", "when repeats is not tensor: input.rank < 2 or copied > 1 or all(n == 1 for n in repeats[:1]) or input.shape[:1] != [1] and input.rank == 4", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The NPU copies along one axis, or else from axes of size 1. It doesn't widen a batch of 1.", page="Has no limit on the repeats.", silenced_by=("valid.repeats_list", "valid.repeats")),
+            "leading": rt.Rule("rk3588.Tile.leading", "require", "when repeats is not tensor and input.rank == 5 and copied == 1: product(input.shape[:2]) > 1 or product(repeats[:2]) == 1", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The NPU copies along one axis, or else from axes of size 1. It doesn't widen a batch of 1.", page="Has no limit on the repeats.", silenced_by=("valid.repeats_list", "valid.repeats")),
             "valid.outputs": rt.Rule("rk3588.Tile.valid.outputs", "valid", "the outputs that a call gives match the inferred ones", "Definition of Tile", effect="error"),
         },
         messages={
@@ -343,6 +346,7 @@ def Tile(check: Callable[..., rt.Result]) -> rt.Operator:
             "constant_repeats": "repeats must not be a tensor",
             "axes": "copied must be at most 1 or (for each n and size of repeats and input.shape, n must be 1 or size must be 1) (copied is {}, repeats is {}, input.shape is {}) when repeats is not a tensor",
             "batch": "input.rank must be below 2 or copied must be above 1 or (for each n of repeats[:1], n must be 1) or (input.shape[:1] must not be [1] and input.rank must be 4) (input.rank is {}, copied is {}, repeats is {}, input.shape is {}) when repeats is not a tensor",
+            "leading": "the product of input.shape[:2] must be above 1 or the product of repeats[:2] must be 1 (input.shape is {}, repeats is {}) when repeats is not a tensor and input.rank is 5 and copied is 1 (input.rank is {}, copied is {})",
         },
         summary="Copies the tensor along every axis.",
         definitions=(("output", "", "tensor(n * (repeats[i] ?? unknown) for i, n in enumerate(input.shape))"), ("copied", "axes that are repeated", "sum(1 if n > 1 else 0 for n in repeats)")),

@@ -769,17 +769,21 @@ def Add(check: Callable[..., rt.Result]) -> rt.Operator:
         outputs=(
             rt.Output("C"),
         ),
-        facts=(),
+        facts=(
+            rt.Fact("in_twin_heads", "bool", "whether it is part of a sum of two linear layers that read one tensor"),
+        ),
         rules={
             "valid.broadcast": rt.Rule("rk3588.Add.valid.broadcast", "valid", "broadcastable(A.shape, B.shape)", "Definition of Add", effect="error"),
             "types": rt.Rule("rk3588.Add.types", "require", "A.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation."),
             "broadcast": rt.Rule("rk3588.Add.broadcast", "require", "when A.rank > 4 or B.rank > 4: merged <= 4", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Any broadcast is on the NPU if it fits in four dimensions.", page="Allows only some broadcasts, and for Sub only by a scalar or for each channel.", silenced_by=("valid.broadcast",)),
+            "twin_heads": rt.Rule("rk3588.Add.twin_heads", "require", "when not A.constant and not B.constant: not surely(in_twin_heads)", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler stops with an exception as it merges the two layers.", page="Doesn't mention neighbours.", hint="Add the two layers' weights, or give disable_rules=['fuse_conv_conv_add'] to the compiler's config.", effect="error"),
             "valid.outputs": rt.Rule("rk3588.Add.valid.outputs", "valid", "the outputs that a call gives match the inferred ones", "Definition of Add", effect="error"),
         },
         messages={
             "valid.broadcast": "A.shape must be broadcastable with B.shape (A.shape is {}, B.shape is {})",
             "types": "A.dtype is {}; allowed int8, float16",
             "broadcast": "axes left once neighbours that broadcast alike are merged (merged) is {}; allowed at most 4 when {} (A.rank is {}, B.rank is {})",
+            "twin_heads": "this is not allowed if it is part of a sum of two linear layers that read one tensor (in_twin_heads is {}) when A is not constant and B is not constant (A.constant is {}, B.constant is {})",
         },
         summary="Adds.",
         definitions=(("C", "", "tensor(broadcast(A.shape, B.shape))"), ("widened(shape, other)", "", "[1 for _ in other[len(shape):]] + shape"), ("rk_repeated(a, b)", "", "[0 if m == n else 1 if m == 1 else 2 for m, n in zip(widened(a, b), widened(b, a)) if not surely(m == 1 and n == 1)]"), ("repeated", "", "rk_repeated(A.shape, B.shape)"), ("merged", "axes left once neighbours that broadcast alike are merged", "sum(1 if i == 0 or kind != repeated[max(i - 1, 0)] else 0 for i, kind in enumerate(repeated))")),

@@ -10,56 +10,6 @@ from .. import runtime as rt
 # fmt: off
 
 
-def MatMul(check: Callable[..., rt.Result]) -> rt.Operator:
-    return rt.Operator(
-        target="rk3588",
-        name="MatMul",
-        check=check,
-        source="RKNN Compiler Support Operator List V2.3.2",
-        spellings=(
-            rt.Spelling("onnx.MatMul"),
-        ),
-        parameters=(
-            rt.Parameter("A", ("tensor",), "tensor", required=True),
-            rt.Parameter("B", ("tensor",), "tensor", required=True),
-        ),
-        outputs=(
-            rt.Output("Y"),
-        ),
-        facts=(
-            rt.Fact("in_attention", "bool", "whether it is part of an attention: a product, a softmax and a product"),
-            rt.Fact("reads_input", "bool", "whether it reads an input of the model"),
-            rt.Fact("gives_output", "bool", "whether its result is an output of the model"),
-        ),
-        rules={
-            "valid.ranks": rt.Rule("rk3588.MatMul.valid.ranks", "valid", "A.rank, B.rank >= 1", "Definition of MatMul", effect="error"),
-            "valid.inner": rt.Rule("rk3588.MatMul.valid.inner", "valid", "K == B.shape[-min(B.rank, 2)]", "Definition of MatMul", silenced_by=("valid.ranks",), effect="error"),
-            "valid.broadcast": rt.Rule("rk3588.MatMul.valid.broadcast", "valid", "broadcastable(A.shape[:-2], B.shape[:-2])", "Definition of MatMul", silenced_by=("valid.ranks", "valid.inner"), effect="error"),
-            "types": rt.Rule("rk3588.MatMul.types", "require", "A.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation."),
-            "input_sizes": rt.Rule("rk3588.MatMul.input_sizes", "require", "when B.constant and surely(reads_input) and A.rank <= 3 and all(n > 1 for n in A.shape[-2:]) and A.rank > 1: A.shape[-2:] <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input or output, and past this size does so on the CPU.", page="Doesn't mention the layers that the compiler adds.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
-            "output_sizes": rt.Rule("rk3588.MatMul.output_sizes", "require", "when B.constant and surely(gives_output) and Y.rank <= 3 and all(n > 1 for n in Y.shape[-2:]) and Y.rank > 1: Y.shape[-2:] <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input or output, and past this size does so on the CPU.", page="Doesn't mention the layers that the compiler adds.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
-            "inner": rt.Rule("rk3588.MatMul.inner", "require", "when not B.constant and K > 8192: K % 32 == 0", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="A longer product is split, and an odd rest overflows a register.", page="Allows 8192.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast"), effect="error"),
-            "rows": rt.Rule("rk3588.MatMul.rows", "require", "when not B.constant and surely(reads_input): M <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input, and past this size does so on the CPU.", page="Doesn't limit the rows.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
-            "plane": rt.Rule("rk3588.MatMul.plane", "require", "when not B.constant and A.rank == 4 and surely(reads_input) and not surely(in_attention) and A.dtype == int8: rk_area(A) <= 16384", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler adds a Transpose, which is on the CPU for a larger plane in int8.", page="Doesn't mention the layers that the compiler adds.", hint="Run this node in float16, or on tiles of the image.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
-            "valid.outputs": rt.Rule("rk3588.MatMul.valid.outputs", "valid", "the outputs that a call gives match the inferred ones", "Definition of MatMul", effect="error"),
-        },
-        messages={
-            "valid.ranks/A.rank": "A.rank is {}; must be at least 1",
-            "valid.ranks/B.rank": "B.rank is {}; must be at least 1",
-            "valid.inner": "inner size K is {}; must be B.shape[-(the smaller of B.rank and 2)], which is {} (B.shape is {}, B.rank is {})",
-            "valid.broadcast": "A.shape[:-2] must be broadcastable with B.shape[:-2] (A.shape is {}, B.shape is {})",
-            "types": "A.dtype is {}; allowed int8, float16",
-            "input_sizes": "A.shape[-2:] is {}; allowed at most 8192 for each entry (A.shape is {}) when B is constant and it reads an input of the model and A.rank is at most 3 and for each n of A.shape[-2:], n is above 1 and A.rank is above 1 (B.constant is {}, reads_input is {}, A.rank is {})",
-            "output_sizes": "Y.shape[-2:] is {}; allowed at most 8192 for each entry (Y.shape is {}) when B is constant and its result is an output of the model and Y.rank is at most 3 and for each n of Y.shape[-2:], n is above 1 and Y.rank is above 1 (B.constant is {}, gives_output is {}, Y.rank is {})",
-            "inner": "K % 32 is {}; must be 0 (K is {}) when B is not constant and K is above 8192 (B.constant is {})",
-            "rows": "rows M is {}; allowed at most 8192 when B is not constant and it reads an input of the model (B.constant is {}, reads_input is {})",
-            "plane": "the plane of A is {}; allowed at most 16384 (A.shape is {}) when B is not constant and A.rank is 4 and it reads an input of the model and A.dtype is int8, unless it is part of an attention: a product, a softmax and a product (B.constant is {}, A.rank is {}, reads_input is {}, in_attention is {})",
-        },
-        summary="Multiplies matrices, broadcasting the axes before them.",
-        definitions=(("M", "rows", "A.shape[-2] if A.rank > 1 else 1"), ("K", "inner size", "A.shape[-1]"), ("N", "columns", "B.shape[-1] if B.rank > 1 else 1"), ("batch", "batch sizes", "broadcast(A.shape[:-2], B.shape[:-2])"), ("Y", "", "tensor(batch + A.shape[-2:-1] + ([N] if B.rank > 1 else []))"), ("rk_area(t)", "", "product(t.shape[2:])")),
-    )
-
-
 def Gemm(check: Callable[..., rt.Result]) -> rt.Operator:
     return rt.Operator(
         target="rk3588",
@@ -82,6 +32,8 @@ def Gemm(check: Callable[..., rt.Result]) -> rt.Operator:
             rt.Output("Y"),
         ),
         facts=(
+            rt.Fact("flattened_channels", "int", "the channels of the one image that is flattened into its input, or 1"),
+            rt.Fact("flattened_plane", "int", "the plane of the one image that is flattened into its input, or 1"),
             rt.Fact("reads_input", "bool", "whether it reads an input of the model"),
         ),
         rules={
@@ -89,6 +41,7 @@ def Gemm(check: Callable[..., rt.Result]) -> rt.Operator:
             "valid.B": rt.Rule("rk3588.Gemm.valid.B", "valid", "B.shape matches [_, _]", "Definition of Gemm", effect="error"),
             "valid.inner": rt.Rule("rk3588.Gemm.valid.inner", "valid", "K == (B.shape[0] if transB == 0 else B.shape[1])", "Definition of Gemm", silenced_by=("valid.A", "valid.B"), effect="error"),
             "valid.addend": rt.Rule("rk3588.Gemm.valid.addend", "valid", "expandable(shape_of(C), [M, N])", "Definition of Gemm", silenced_by=("valid.A", "valid.B", "valid.inner"), effect="error"),
+            "flattened": rt.Rule("rk3588.Gemm.flattened", "require", "when B.constant and surely(flattened_plane > 1) and surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler reshapes a larger image, on the CPU unless its plane fills the lanes.", page="Doesn't mention the layers that the compiler adds."),
             "types": rt.Rule("rk3588.Gemm.types", "require", "A.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation."),
             "weights": rt.Rule("rk3588.Gemm.weights", "require", "when C is not none: B.constant; C.constant", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="With an addend, operands that are computed stop the compiler.", page="Doesn't list Gemm.", hint="Use MatMul and Add.", effect="error"),
             "rows": rt.Rule("rk3588.Gemm.rows", "require", "when surely(reads_input) and transA == 0 and B.constant and M > 16: M % rk_lanes(A) == 0", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input, on the CPU unless its rows fill the lanes.", page="Doesn't list Gemm.", hint="Use MatMul and Add.", silenced_by=("valid.A", "valid.inner", "valid.addend")),
@@ -99,14 +52,75 @@ def Gemm(check: Callable[..., rt.Result]) -> rt.Operator:
             "valid.B": "B.shape is {}; expected [any, any]",
             "valid.inner": "inner size K is {}; must be B.shape[0] if transB is 0, otherwise B.shape[1], which is {} (transB is {}, B.shape is {})",
             "valid.addend": "the shape of C must be broadcastable to [M, N] (M is {}, N is {})",
+            "flattened": "flattened_plane % lanes must be 0 or (flattened_plane must be 2, 4 or 8 and flattened_channels % lanes must be 0) unless the image is small enough to be a kernel (convolves is {}, flattened_plane is {}, lanes is {}, flattened_channels is {}) when B is constant and flattened_plane is above 1 and flattened_channels is at least 1 (B.constant is {})",
             "types": "A.dtype is {}; allowed int8, float16",
             "weights/1": "B must be constant (B.constant is {}) when C is given",
             "weights/2": "C must be constant (C.constant is {}) when C is given",
             "rows": "M % (the number of lanes for the type of A) is {}; must be 0 (M is {}, A.dtype is {}) when it reads an input of the model and transA is 0 and B is constant and M is above 16 (reads_input is {}, transA is {}, B.constant is {})",
         },
         summary="Multiplies two matrices, and adds a third.",
-        definitions=(("M", "rows", "A.shape[0] if transA == 0 else A.shape[1]"), ("K", "inner size", "A.shape[1] if transA == 0 else A.shape[0]"), ("N", "columns", "B.shape[1] if transB == 0 else B.shape[0]"), ("Y", "", "tensor([M, N])"), ("rk_lanes(t)", "", "16 if t.dtype == int8 else 8")),
+        definitions=(("M", "rows", "A.shape[0] if transA == 0 else A.shape[1]"), ("K", "inner size", "A.shape[1] if transA == 0 else A.shape[0]"), ("N", "columns", "B.shape[1] if transB == 0 else B.shape[0]"), ("Y", "", "tensor([M, N])"), ("rk_lanes(t)", "", "16 if t.dtype == int8 else 8"), ("lanes", "number of lanes", "rk_lanes(A)"), ("convolves", "whether the image is small enough to be a kernel", "flattened_plane <= 49 and flattened_channels * flattened_plane <= 192 * lanes")),
         notes=("The newest opsets also take an `A` that is no matrix. This signature doesn't.",),
+    )
+
+
+def MatMul(check: Callable[..., rt.Result]) -> rt.Operator:
+    return rt.Operator(
+        target="rk3588",
+        name="MatMul",
+        check=check,
+        source="RKNN Compiler Support Operator List V2.3.2",
+        spellings=(
+            rt.Spelling("onnx.MatMul"),
+        ),
+        parameters=(
+            rt.Parameter("A", ("tensor",), "tensor", required=True),
+            rt.Parameter("B", ("tensor",), "tensor", required=True),
+        ),
+        outputs=(
+            rt.Output("Y"),
+        ),
+        facts=(
+            rt.Fact("flattened_channels", "int", "the channels of the one image that is flattened into its input, or 1"),
+            rt.Fact("flattened_plane", "int", "the plane of the one image that is flattened into its input, or 1"),
+            rt.Fact("in_attention", "bool", "whether it is part of an attention: a product, a softmax and a product"),
+            rt.Fact("reads_input", "bool", "whether it reads an input of the model"),
+            rt.Fact("gives_output", "bool", "whether its result is an output of the model"),
+            rt.Fact("channels_first", "bool", "whether it reads an image whose channels are still on axis 1"),
+            rt.Fact("after_product", "bool", "whether a matrix product or a layer norm is before it, with no layer on images since"),
+        ),
+        rules={
+            "valid.ranks": rt.Rule("rk3588.MatMul.valid.ranks", "valid", "A.rank, B.rank >= 1", "Definition of MatMul", effect="error"),
+            "valid.inner": rt.Rule("rk3588.MatMul.valid.inner", "valid", "K == B.shape[-min(B.rank, 2)]", "Definition of MatMul", silenced_by=("valid.ranks",), effect="error"),
+            "valid.broadcast": rt.Rule("rk3588.MatMul.valid.broadcast", "valid", "broadcastable(A.shape[:-2], B.shape[:-2])", "Definition of MatMul", silenced_by=("valid.ranks", "valid.inner"), effect="error"),
+            "flattened": rt.Rule("rk3588.MatMul.flattened", "require", "when B.constant and surely(flattened_plane > 1) and surely(flattened_channels >= 1): convolves or flattened_plane % lanes == 0 or flattened_plane in {2, 4, 8} and flattened_channels % lanes == 0", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler reshapes a larger image, on the CPU unless its plane fills the lanes.", page="Doesn't mention the layers that the compiler adds."),
+            "types": rt.Rule("rk3588.MatMul.types", "require", "A.dtype in {int8, float16}", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="Only float tensors reach the NPU. An operator on integers is on the CPU, or aborts an int8 build.", page="Names the types after quantisation."),
+            "image_plane": rt.Rule("rk3588.MatMul.image_plane", "require", "when surely(channels_first) and B.constant and A.rank == 4 and not surely(after_product) and A.dtype == int8: rk_area(A) <= 16384", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler adds a Transpose, which is on the CPU for a larger plane in int8.", page="Doesn't mention the layers that the compiler adds.", hint="Run this node in float16, or on tiles of the image.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "new_image": rt.Rule("rk3588.MatMul.new_image", "require", "when surely(channels_first) and B.constant and A.rank == 4: rk_area(Y) <= 8192 * rk_lanes(Y)", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes a product back into an image. A larger one is on the CPU, or overflows.", page="Doesn't mention the layers that the compiler adds.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "input_sizes": rt.Rule("rk3588.MatMul.input_sizes", "require", "when B.constant and surely(reads_input) and A.rank <= 3 and all(n > 1 for n in A.shape[-2:]) and A.rank > 1: A.shape[-2:] <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input or output, and past this size does so on the CPU.", page="Doesn't mention the layers that the compiler adds.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "output_sizes": rt.Rule("rk3588.MatMul.output_sizes", "require", "when B.constant and surely(gives_output) and Y.rank <= 3 and all(n > 1 for n in Y.shape[-2:]) and Y.rank > 1: Y.shape[-2:] <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input or output, and past this size does so on the CPU.", page="Doesn't mention the layers that the compiler adds.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "inner": rt.Rule("rk3588.MatMul.inner", "require", "when not B.constant and K > 8192: K % 32 == 0", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="A longer product is split, and an odd rest overflows a register.", page="Allows 8192.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast"), effect="error"),
+            "rows": rt.Rule("rk3588.MatMul.rows", "require", "when not B.constant and surely(reads_input): M <= 8192", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler transposes the model's input, and past this size does so on the CPU.", page="Doesn't limit the rows.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "plane": rt.Rule("rk3588.MatMul.plane", "require", "when not B.constant and A.rank == 4 and surely(reads_input) and not surely(in_attention) and A.dtype == int8: rk_area(A) <= 16384", "RKNN Compiler Support Operator List V2.3.2", basis="observed", reason="The compiler adds a Transpose, which is on the CPU for a larger plane in int8.", page="Doesn't mention the layers that the compiler adds.", hint="Run this node in float16, or on tiles of the image.", silenced_by=("valid.ranks", "valid.inner", "valid.broadcast")),
+            "valid.outputs": rt.Rule("rk3588.MatMul.valid.outputs", "valid", "the outputs that a call gives match the inferred ones", "Definition of MatMul", effect="error"),
+        },
+        messages={
+            "valid.ranks/A.rank": "A.rank is {}; must be at least 1",
+            "valid.ranks/B.rank": "B.rank is {}; must be at least 1",
+            "valid.inner": "inner size K is {}; must be B.shape[-(the smaller of B.rank and 2)], which is {} (B.shape is {}, B.rank is {})",
+            "valid.broadcast": "A.shape[:-2] must be broadcastable with B.shape[:-2] (A.shape is {}, B.shape is {})",
+            "flattened": "flattened_plane % lanes must be 0 or (flattened_plane must be 2, 4 or 8 and flattened_channels % lanes must be 0) unless the image is small enough to be a kernel (convolves is {}, flattened_plane is {}, lanes is {}, flattened_channels is {}) when B is constant and flattened_plane is above 1 and flattened_channels is at least 1 (B.constant is {})",
+            "types": "A.dtype is {}; allowed int8, float16",
+            "image_plane": "the plane of A is {}; allowed at most 16384 (A.shape is {}) when it reads an image whose channels are still on axis 1 and B is constant and A.rank is 4 and A.dtype is int8, unless a matrix product or a layer norm is before it, with no layer on images since (channels_first is {}, B.constant is {}, A.rank is {})",
+            "new_image": "the plane of Y is {}; allowed at most 8192 * (the number of lanes for the type of Y), which is {} (Y.shape is {}, Y.dtype is {}) when it reads an image whose channels are still on axis 1 and B is constant and A.rank is 4 (channels_first is {}, B.constant is {}, A.rank is {})",
+            "input_sizes": "A.shape[-2:] is {}; allowed at most 8192 for each entry (A.shape is {}) when B is constant and it reads an input of the model and A.rank is at most 3 and for each n of A.shape[-2:], n is above 1 and A.rank is above 1 (B.constant is {}, reads_input is {}, A.rank is {})",
+            "output_sizes": "Y.shape[-2:] is {}; allowed at most 8192 for each entry (Y.shape is {}) when B is constant and its result is an output of the model and Y.rank is at most 3 and for each n of Y.shape[-2:], n is above 1 and Y.rank is above 1 (B.constant is {}, gives_output is {}, Y.rank is {})",
+            "inner": "K % 32 is {}; must be 0 (K is {}) when B is not constant and K is above 8192 (B.constant is {})",
+            "rows": "rows M is {}; allowed at most 8192 when B is not constant and it reads an input of the model (B.constant is {}, reads_input is {})",
+            "plane": "the plane of A is {}; allowed at most 16384 (A.shape is {}) when B is not constant and A.rank is 4 and it reads an input of the model and A.dtype is int8, unless it is part of an attention: a product, a softmax and a product (B.constant is {}, A.rank is {}, reads_input is {}, in_attention is {})",
+        },
+        summary="Multiplies matrices, broadcasting the axes before them.",
+        definitions=(("M", "rows", "A.shape[-2] if A.rank > 1 else 1"), ("K", "inner size", "A.shape[-1]"), ("N", "columns", "B.shape[-1] if B.rank > 1 else 1"), ("batch", "batch sizes", "broadcast(A.shape[:-2], B.shape[:-2])"), ("Y", "", "tensor(batch + A.shape[-2:-1] + ([N] if B.rank > 1 else []))"), ("rk_lanes(t)", "", "16 if t.dtype == int8 else 8"), ("lanes", "number of lanes", "rk_lanes(A)"), ("convolves", "whether the image is small enough to be a kernel", "flattened_plane <= 49 and flattened_channels * flattened_plane <= 192 * lanes"), ("rk_area(t)", "", "product(t.shape[2:])")),
     )
 
 

@@ -33,19 +33,17 @@ def conv3dv2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves a batch of volumes. A shape follows its tensor's format; for NDC1HWC0 and FRACTAL_Z_3D it is the logical NCDHW shape."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_conv3dv2_info.parameters[0], x)
-    if not (isinstance(filter, Tensor) and filter.complete):
+    if not (type(filter) is Tensor and filter.complete):
         filter = rt.read_argument(_conv3dv2_info.parameters[1], filter)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv3dv2_info.parameters[2], bias)
-    if scale is not None and not (isinstance(scale, Tensor) and scale.complete):
+    if scale is not None and not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_conv3dv2_info.parameters[3], scale)
-    if offset is not None and not (isinstance(offset, Tensor) and offset.complete):
+    if offset is not None and not (type(offset) is Tensor and offset.complete):
         offset = rt.read_argument(_conv3dv2_info.parameters[4], offset)
-    if offset_w is not None and not (
-        isinstance(offset_w, Tensor) and offset_w.complete
-    ):
+    if offset_w is not None and not (type(offset_w) is Tensor and offset_w.complete):
         offset_w = rt.read_argument(_conv3dv2_info.parameters[5], offset_w)
     strides = rt.read_argument(_conv3dv2_info.parameters[6], strides)
     pads = rt.read_argument(_conv3dv2_info.parameters[7], pads)
@@ -310,21 +308,21 @@ def conv3dv2(
             KW,
             rt.bits(x.dtype),
         )
-    if not rt.all(entry_27 <= 1000000 for entry_27 in x.dims):
+    if not rt.all_at_most(x.dims, 1000000):
         rt.doubt(
             doubts,
             "sizes/x.shape",
             x.dims,
             holds=rt.every(entry_27 <= 1000000 for entry_27 in x.dims),
         )
-    if not rt.all(entry_28 <= 1000000 for entry_28 in filter.dims):
+    if not rt.all_at_most(filter.dims, 1000000):
         rt.doubt(
             doubts,
             "sizes/filter.shape",
             filter.dims,
             holds=rt.every(entry_28 <= 1000000 for entry_28 in filter.dims),
         )
-    if not rt.all(entry_29 <= 1000000 for entry_29 in y_shape):
+    if not rt.all_at_most(y_shape, 1000000):
         rt.doubt(
             doubts,
             "sizes/y.shape",
@@ -351,14 +349,14 @@ def conv3dv2(
     if x.dtype != "int8":
         if scale is not None:
             rt.doubt(doubts, "no_scale", x.dtype)
-    if not rt.all(entry_30 >= 1 for entry_30 in x.dims):
+    if not rt.all_at_least(x.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/x.shape",
             x.dims,
             holds=rt.every(entry_30 >= 1 for entry_30 in x.dims),
         )
-    if not rt.all(entry_31 >= 1 for entry_31 in filter.dims):
+    if not rt.all_at_least(filter.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/filter.shape",

@@ -26,11 +26,11 @@ def conv3d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters through a volume."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv3d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv3d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv3d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv3d_info.parameters[6], groups)
@@ -54,43 +54,34 @@ def conv3d(
         rt.doubt(doubts, "valid.bias/1", bias.dims)
     if bias is not None and len(bias.dims) == 1 and not bias.dims[0] == N:
         rt.doubt(doubts, "valid.bias/2", bias.dims, (N,), holds=bias.dims[0] == N)
-    if (
-        type(stride) is tuple
-        and len(stride) == 3
-        and type(stride[0]) is type(stride[1]) is type(stride[2]) is int
-    ):
-        SD, SH, SW = stride
-    elif type(stride) is int:
-        SD = SH = SW = stride
-    else:
+    SD, SH, SW = (
+        stride
+        if type(stride) is tuple and len(stride) == 3
+        else (stride, stride, stride)
+    )
+    if type(SD) is not int or type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv3d_info.parameters[3], stride)
         SD, SH, SW = rt.spread(stride, 3)
         if isinstance(stride, tuple) and len(stride) != 3 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 3
-        and type(padding[0]) is type(padding[1]) is type(padding[2]) is int
-    ):
-        PD, PH, PW = padding
-    elif type(padding) is int:
-        PD = PH = PW = padding
-    else:
+    PD, PH, PW = (
+        padding
+        if type(padding) is tuple and len(padding) == 3
+        else (padding, padding, padding)
+    )
+    if type(PD) is not int or type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_conv3d_info.parameters[4], padding)
         PD, PH, PW = rt.spread(padding, 3)
         if isinstance(padding, tuple) and len(padding) != 3 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding/1", padding)
         if type(padding) is str and padding not in ("valid", "same"):
             rt.doubt(doubts, "valid.padding/2", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 3
-        and type(dilation[0]) is type(dilation[1]) is type(dilation[2]) is int
-    ):
-        DD, DH, DW = dilation
-    elif type(dilation) is int:
-        DD = DH = DW = dilation
-    else:
+    DD, DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 3
+        else (dilation, dilation, dilation)
+    )
+    if type(DD) is not int or type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv3d_info.parameters[5], dilation)
         DD, DH, DW = rt.spread(dilation, 3)
         if isinstance(dilation, tuple) and len(dilation) != 3 and len(dilation) != 1:
@@ -136,36 +127,20 @@ def conv3d(
             rt.doubt(doubts, "valid.same_stride/SH", SH)
         if SW != 1:
             rt.doubt(doubts, "valid.same_stride/SW", SW)
-    pad_d = (
-        (DD * (KD - 1) + 1) // 2
-        if padding == "same"
-        else PD if type(padding) is not str else 0
-    )
-    pad_h = (
-        (DH * (KH - 1) + 1) // 2
-        if padding == "same"
-        else PH if type(padding) is not str else 0
-    )
-    pad_w = (
-        (DW * (KW - 1) + 1) // 2
-        if padding == "same"
-        else PW if type(padding) is not str else 0
-    )
-    OD = (
-        D
-        if padding == "same"
-        else (D + 2 * pad_d - (DD * (KD - 1) + 1)) // (SD or 1) + 1
-    )
-    OH = (
-        H
-        if padding == "same"
-        else (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        W
-        if padding == "same"
-        else (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    if padding == "same":
+        pad_d = (DD * (KD - 1) + 1) // 2
+        pad_h = (DH * (KH - 1) + 1) // 2
+        pad_w = (DW * (KW - 1) + 1) // 2
+        OD = D
+        OH = H
+        OW = W
+    else:
+        pad_d = PD if type(padding) is not str else 0
+        pad_h = PH if type(padding) is not str else 0
+        pad_w = PW if type(padding) is not str else 0
+        OD = (D + 2 * pad_d - (DD * (KD - 1) + 1)) // (SD or 1) + 1
+        OH = (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if not OD >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OD", OD)
     if not OH >= 1:
@@ -203,7 +178,7 @@ def conv3d(
     if input.dtype == "int8":
         rt.doubt(doubts, "quantised", holds=rt.UNKNOWN)
     if input.dtype != "int8":
-        x_shape = (*(1 for entry in weight.dims[len(input.dims) :]), *input.dims)
+        x_shape = (*(1,) * len(weight.dims[len(input.dims) :]), *input.dims)
         if len(x_shape) != 5:
             rt.doubt(doubts, "conv3dv2.valid.x", x_shape, input.dtype)
         if len(weight.dims) != 5:
@@ -359,7 +334,7 @@ def conv3d(
                 rt.bits(input.dtype),
                 input.dtype,
             )
-        if not rt.all(entry_18 <= 1000000 for entry_18 in x_shape):
+        if not rt.all_at_most(x_shape, 1000000):
             rt.doubt(
                 doubts,
                 "conv3dv2.sizes/x.shape",
@@ -367,7 +342,7 @@ def conv3d(
                 input.dtype,
                 holds=rt.every(entry_18 <= 1000000 for entry_18 in x_shape),
             )
-        if not rt.all(entry_19 <= 1000000 for entry_19 in weight.dims):
+        if not rt.all_at_most(weight.dims, 1000000):
             rt.doubt(
                 doubts,
                 "conv3dv2.sizes/filter.shape",
@@ -375,7 +350,7 @@ def conv3d(
                 input.dtype,
                 holds=rt.every(entry_19 <= 1000000 for entry_19 in weight.dims),
             )
-        if not rt.all(entry_20 <= 1000000 for entry_20 in y_shape):
+        if not rt.all_at_most(y_shape, 1000000):
             rt.doubt(
                 doubts,
                 "conv3dv2.sizes/y.shape",
@@ -385,7 +360,7 @@ def conv3d(
             )
         if input.dtype == "int8":
             rt.doubt(doubts, "conv3dv2.int8_scale")
-        if not rt.all(entry_21 >= 1 for entry_21 in x_shape):
+        if not rt.all_at_least(x_shape, 1):
             rt.doubt(
                 doubts,
                 "conv3dv2.not_empty/x.shape",
@@ -393,7 +368,7 @@ def conv3d(
                 input.dtype,
                 holds=rt.every(entry_21 >= 1 for entry_21 in x_shape),
             )
-        if not rt.all(entry_22 >= 1 for entry_22 in weight.dims):
+        if not rt.all_at_least(weight.dims, 1):
             rt.doubt(
                 doubts,
                 "conv3dv2.not_empty/filter.shape",

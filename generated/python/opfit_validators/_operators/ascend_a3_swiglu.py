@@ -28,40 +28,40 @@ def dequant_swiglu_quant(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Dequantises x, multiplies one half of each row by the Swish of the other, and quantises the product. groupIndexOptional holds the number of rows in each group."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_dequant_swiglu_quant_info.parameters[0], x)
     if weightScaleOptional is not None and not (
-        isinstance(weightScaleOptional, Tensor) and weightScaleOptional.complete
+        type(weightScaleOptional) is Tensor and weightScaleOptional.complete
     ):
         weightScaleOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[1], weightScaleOptional
         )
     if activationScaleOptional is not None and not (
-        isinstance(activationScaleOptional, Tensor) and activationScaleOptional.complete
+        type(activationScaleOptional) is Tensor and activationScaleOptional.complete
     ):
         activationScaleOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[2], activationScaleOptional
         )
     if biasOptional is not None and not (
-        isinstance(biasOptional, Tensor) and biasOptional.complete
+        type(biasOptional) is Tensor and biasOptional.complete
     ):
         biasOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[3], biasOptional
         )
     if quantScaleOptional is not None and not (
-        isinstance(quantScaleOptional, Tensor) and quantScaleOptional.complete
+        type(quantScaleOptional) is Tensor and quantScaleOptional.complete
     ):
         quantScaleOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[4], quantScaleOptional
         )
     if quantOffsetOptional is not None and not (
-        isinstance(quantOffsetOptional, Tensor) and quantOffsetOptional.complete
+        type(quantOffsetOptional) is Tensor and quantOffsetOptional.complete
     ):
         quantOffsetOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[5], quantOffsetOptional
         )
     if groupIndexOptional is not None and not (
-        isinstance(groupIndexOptional, Tensor) and groupIndexOptional.complete
+        type(groupIndexOptional) is Tensor and groupIndexOptional.complete
     ):
         groupIndexOptional = rt.read_argument(
             _dequant_swiglu_quant_info.parameters[6], groupIndexOptional

@@ -30,13 +30,12 @@ def conv_v2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves an NCHW batch of floats or 8-bit integers. pad is top, bottom, left, right."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_v2_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_v2_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_v2_info.parameters[2], bias)
-    pad = rt.read_argument(_conv_v2_info.parameters[5], pad)
     if type(group) is not int:
         group = rt.read_argument(_conv_v2_info.parameters[6], group)
     if input_zp is not None and type(input_zp) is not int:
@@ -62,31 +61,33 @@ def conv_v2(
     else:
         OC, Cg, KH, KW = (0,) * 4
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv_v2_info.parameters[3], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    else:
+    DH, DW = (
+        dilation if type(dilation) is tuple and len(dilation) == 2 else (None, None)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv_v2_info.parameters[4], dilation)
         DH, DW = dilation if len(dilation) == 2 else (0, 0)
         if len(dilation) != 2:
             rt.doubt(doubts, "valid.dilation", dilation)
-    top, bottom, left, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, bottom, left, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(bottom) is not int
+        or type(left) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_conv_v2_info.parameters[5], pad)
+        top, bottom, left, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if rt.any(entry < 1 for entry in stride):
         rt.doubt(doubts, "valid.steps/stride", stride)
     if rt.any(entry_2 < 1 for entry_2 in dilation):
@@ -186,14 +187,14 @@ def conv_v2(
             (bias if bias is not None else rt.NO_TENSOR).dtype,
             output_dtype if output_dtype != "" else result_type,
         )
-    if not rt.all(entry_4 >= 1 for entry_4 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/input.shape",
             input.dims,
             holds=rt.every(entry_4 >= 1 for entry_4 in input.dims),
         )
-    if not rt.all(entry_5 >= 1 for entry_5 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/weight.shape",
@@ -351,7 +352,7 @@ def conv_v2(
         if rt.greatest(dilation) > 15:
             if rt.any(entry_13 != 1 for entry_13 in stride):
                 rt.doubt(doubts, "wide_dilation/1", stride, dilation)
-            if not rt.all(entry_14 >= 2 for entry_14 in weight.dims[2:]):
+            if not rt.all_at_least(weight.dims[2:], 2):
                 rt.doubt(
                     doubts,
                     "wide_dilation/2",
@@ -500,13 +501,12 @@ def conv(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves an NCHW batch of floats. pad is top, left, bottom, right."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_info.parameters[2], bias)
-    pad = rt.read_argument(_conv_info.parameters[5], pad)
     if type(group) is not int:
         group = rt.read_argument(_conv_info.parameters[6], group)
     if out_dtype is not None:
@@ -528,31 +528,33 @@ def conv(
     else:
         OC, Cg, KH, KW = (0,) * 4
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv_info.parameters[3], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    else:
+    DH, DW = (
+        dilation if type(dilation) is tuple and len(dilation) == 2 else (None, None)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv_info.parameters[4], dilation)
         DH, DW = dilation if len(dilation) == 2 else (0, 0)
         if len(dilation) != 2:
             rt.doubt(doubts, "valid.dilation", dilation)
-    top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, left, bottom, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(left) is not int
+        or type(bottom) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_conv_info.parameters[5], pad)
+        top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if rt.any(entry < 1 for entry in stride):
         rt.doubt(doubts, "valid.steps/stride", stride)
     if rt.any(entry_2 < 1 for entry_2 in dilation):
@@ -639,14 +641,14 @@ def conv(
                 else out_dtype if out_dtype is not None else input.dtype
             ),
         )
-    if not rt.all(entry_4 >= 1 for entry_4 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/input.shape",
             input.dims,
             holds=rt.every(entry_4 >= 1 for entry_4 in input.dims),
         )
-    if not rt.all(entry_5 >= 1 for entry_5 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/weight.shape",
@@ -803,13 +805,12 @@ def conv_int(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves an NCHW batch of 8-bit integers into 32-bit sums. pad is top, left, bottom, right."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_int_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_int_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_int_info.parameters[2], bias)
-    pad = rt.read_argument(_conv_int_info.parameters[5], pad)
     if type(group) is not int:
         group = rt.read_argument(_conv_int_info.parameters[6], group)
     if input_zp is not None and type(input_zp) is not int:
@@ -835,31 +836,33 @@ def conv_int(
     else:
         OC, Cg, KH, KW = (0,) * 4
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv_int_info.parameters[3], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    else:
+    DH, DW = (
+        dilation if type(dilation) is tuple and len(dilation) == 2 else (None, None)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv_int_info.parameters[4], dilation)
         DH, DW = dilation if len(dilation) == 2 else (0, 0)
         if len(dilation) != 2:
             rt.doubt(doubts, "valid.dilation", dilation)
-    top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, left, bottom, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(left) is not int
+        or type(bottom) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_conv_int_info.parameters[5], pad)
+        top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if rt.any(entry < 1 for entry in stride):
         rt.doubt(doubts, "valid.steps/stride", stride)
     if rt.any(entry_2 < 1 for entry_2 in dilation):
@@ -946,14 +949,14 @@ def conv_int(
         )
     if isinstance(input_zp, tuple):
         rt.doubt(doubts, "scalar_input_zp")
-    if not rt.all(entry_4 >= 1 for entry_4 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/input.shape",
             input.dims,
             holds=rt.every(entry_4 >= 1 for entry_4 in input.dims),
         )
-    if not rt.all(entry_5 >= 1 for entry_5 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/weight.shape",
@@ -1103,7 +1106,7 @@ def conv_int(
     if rt.greatest(dilation) > 15:
         if rt.any(entry_13 != 1 for entry_13 in stride):
             rt.doubt(doubts, "wide_dilation/1", stride, dilation)
-        if not rt.all(entry_14 >= 2 for entry_14 in weight.dims[2:]):
+        if not rt.all_at_least(weight.dims[2:], 2):
             rt.doubt(
                 doubts,
                 "wide_dilation/2",
@@ -1272,11 +1275,11 @@ def conv3d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves an NCDHW batch of floats. pad is head, top, left, tail, bottom, right."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv3d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv3d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv3d_info.parameters[2], bias)
     pad = rt.read_argument(_conv3d_info.parameters[5], pad)
     if type(group) is not int:
@@ -1300,24 +1303,20 @@ def conv3d(
     else:
         OC, Cg, KD, KH, KW = (0,) * 5
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 3
-        and type(stride[0]) is type(stride[1]) is type(stride[2]) is int
-    ):
-        SD, SH, SW = stride
-    else:
+    SD, SH, SW = (
+        stride if type(stride) is tuple and len(stride) == 3 else (None, None, None)
+    )
+    if type(SD) is not int or type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv3d_info.parameters[3], stride)
         SD, SH, SW = stride if len(stride) == 3 else (0, 0, 0)
         if len(stride) != 3:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 3
-        and type(dilation[0]) is type(dilation[1]) is type(dilation[2]) is int
-    ):
-        DD, DH, DW = dilation
-    else:
+    DD, DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 3
+        else (None, None, None)
+    )
+    if type(DD) is not int or type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv3d_info.parameters[4], dilation)
         DD, DH, DW = dilation if len(dilation) == 3 else (0, 0, 0)
         if len(dilation) != 3:
@@ -1416,14 +1415,14 @@ def conv3d(
                 else out_dtype if out_dtype is not None else input.dtype
             ),
         )
-    if not rt.all(entry_4 >= 1 for entry_4 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/input.shape",
             input.dims,
             holds=rt.every(entry_4 >= 1 for entry_4 in input.dims),
         )
-    if not rt.all(entry_5 >= 1 for entry_5 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/weight.shape",
@@ -1607,13 +1606,12 @@ def deconv(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The transposed convolution of an NCHW batch of floats. pad is top, left, bottom, right."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_deconv_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_deconv_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_deconv_info.parameters[2], bias)
-    pad = rt.read_argument(_deconv_info.parameters[5], pad)
     output_padding = rt.read_argument(_deconv_info.parameters[6], output_padding)
     if type(group) is not int:
         group = rt.read_argument(_deconv_info.parameters[7], group)
@@ -1636,31 +1634,33 @@ def deconv(
     else:
         OCg, WC, KH, KW = (0,) * 4
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_deconv_info.parameters[3], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    else:
+    DH, DW = (
+        dilation if type(dilation) is tuple and len(dilation) == 2 else (None, None)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_deconv_info.parameters[4], dilation)
         DH, DW = dilation if len(dilation) == 2 else (0, 0)
         if len(dilation) != 2:
             rt.doubt(doubts, "valid.dilation", dilation)
-    top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, left, bottom, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(left) is not int
+        or type(bottom) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_deconv_info.parameters[5], pad)
+        top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if rt.any(entry < 1 for entry in stride):
         rt.doubt(doubts, "valid.steps/stride", stride)
     if rt.any(entry_2 < 1 for entry_2 in dilation):
@@ -1750,14 +1750,14 @@ def deconv(
                 else out_dtype if out_dtype is not None else input.dtype
             ),
         )
-    if not rt.all(entry_5 >= 1 for entry_5 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/input.shape",
             input.dims,
             holds=rt.every(entry_5 >= 1 for entry_5 in input.dims),
         )
-    if not rt.all(entry_6 >= 1 for entry_6 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "not_empty/weight.shape",

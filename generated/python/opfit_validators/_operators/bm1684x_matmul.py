@@ -30,11 +30,11 @@ def matmul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies batches of float matrices. Without keep_dims the batch joins the rows. do_relu clips the result at 0, and at relu_limit if that is positive."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_matmul_info.parameters[0], input)
-    if not (isinstance(right, Tensor) and right.complete):
+    if not (type(right) is Tensor and right.complete):
         right = rt.read_argument(_matmul_info.parameters[1], right)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_matmul_info.parameters[2], bias)
     if type(input_transpose) is not bool:
         input_transpose = rt.read_argument(_matmul_info.parameters[3], input_transpose)
@@ -66,10 +66,18 @@ def matmul(
     right_rows, right_columns = right.dims[-2:] if len(right.dims[-2:]) == 2 else (0, 0)
     if len(right.dims) < 2:
         rt.doubt(doubts, "valid.right", right.dims)
-    M = input_columns if input_transpose else input_rows
-    K = input_rows if input_transpose else input_columns
-    right_K = right_columns if right_transpose else right_rows
-    N = right_rows if right_transpose else right_columns
+    if input_transpose:
+        M = input_columns
+        K = input_rows
+    else:
+        M = input_rows
+        K = input_columns
+    if right_transpose:
+        right_K = right_columns
+        N = right_rows
+    else:
+        right_K = right_rows
+        N = right_columns
     if len(right.dims) != len(input.dims):
         rt.doubt(doubts, "valid.same_rank", len(right.dims), len(input.dims))
     if not right_K == K:
@@ -77,9 +85,8 @@ def matmul(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-            strict=False,
+            (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
         )
     ):
         rt.doubt(
@@ -90,9 +97,8 @@ def matmul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-                    strict=False,
+                    (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
                 )
             ),
         )
@@ -112,9 +118,8 @@ def matmul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in right_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_4 in input_batch[len(right_batch) :]), *right_batch),
-            strict=False,
+            (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
         )
     )
     OM, ON = (N, M) if output_transpose else (M, N)
@@ -171,7 +176,7 @@ def matmul(
         rt.doubt(doubts, "bias_type", bias.dtype, input.dtype)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry_6 >= 1 for entry_6 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",
@@ -180,7 +185,7 @@ def matmul(
         )
     if len(right.dims) < 1 or len(right.dims) > 8:
         rt.doubt(doubts, "right_size/right.rank", len(right.dims))
-    if not rt.all(entry_7 >= 1 for entry_7 in right.dims):
+    if not rt.all_at_least(right.dims, 1):
         rt.doubt(
             doubts,
             "right_size/right.shape",
@@ -251,11 +256,11 @@ def matmul_int(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies batches of 8-bit matrices into 32-bit sums. Without keep_dims the batch joins the rows."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_matmul_int_info.parameters[0], input)
-    if not (isinstance(right, Tensor) and right.complete):
+    if not (type(right) is Tensor and right.complete):
         right = rt.read_argument(_matmul_int_info.parameters[1], right)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_matmul_int_info.parameters[2], bias)
     if type(input_transpose) is not bool:
         input_transpose = rt.read_argument(
@@ -294,10 +299,18 @@ def matmul_int(
     right_rows, right_columns = right.dims[-2:] if len(right.dims[-2:]) == 2 else (0, 0)
     if len(right.dims) < 2:
         rt.doubt(doubts, "valid.right", right.dims)
-    M = input_columns if input_transpose else input_rows
-    K = input_rows if input_transpose else input_columns
-    right_K = right_columns if right_transpose else right_rows
-    N = right_rows if right_transpose else right_columns
+    if input_transpose:
+        M = input_columns
+        K = input_rows
+    else:
+        M = input_rows
+        K = input_columns
+    if right_transpose:
+        right_K = right_columns
+        N = right_rows
+    else:
+        right_K = right_rows
+        N = right_columns
     if len(right.dims) != len(input.dims):
         rt.doubt(doubts, "valid.same_rank", len(right.dims), len(input.dims))
     if not right_K == K:
@@ -305,9 +318,8 @@ def matmul_int(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-            strict=False,
+            (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
         )
     ):
         rt.doubt(
@@ -318,9 +330,8 @@ def matmul_int(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-                    strict=False,
+                    (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
                 )
             ),
         )
@@ -340,9 +351,8 @@ def matmul_int(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in right_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_4 in input_batch[len(right_batch) :]), *right_batch),
-            strict=False,
+            (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
         )
     )
     OM, ON = (N, M) if output_transpose else (M, N)
@@ -389,7 +399,7 @@ def matmul_int(
         rt.doubt(doubts, "no_relu", do_relu)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry_6 >= 1 for entry_6 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",
@@ -398,7 +408,7 @@ def matmul_int(
         )
     if len(right.dims) < 1 or len(right.dims) > 8:
         rt.doubt(doubts, "right_size/right.rank", len(right.dims))
-    if not rt.all(entry_7 >= 1 for entry_7 in right.dims):
+    if not rt.all_at_least(right.dims, 1):
         rt.doubt(
             doubts,
             "right_size/right.shape",

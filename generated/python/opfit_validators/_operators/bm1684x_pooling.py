@@ -28,11 +28,10 @@ def maxpool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes the greatest entry of each window, or without a kernel of each channel. pad is top, left, bottom, right. scale and zero_point are the input's, then the output's."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_maxpool2d_info.parameters[0], input)
     if kernel is not None:
         kernel = rt.read_argument(_maxpool2d_info.parameters[1], kernel)
-    pad = rt.read_argument(_maxpool2d_info.parameters[3], pad)
     if type(ceil_mode) is not bool:
         ceil_mode = rt.read_argument(_maxpool2d_info.parameters[4], ceil_mode)
     if scale is not None:
@@ -55,20 +54,25 @@ def maxpool2d(
         rt.doubt(doubts, "valid.input", input.dims)
     if kernel is not None and len(kernel) != 2:
         rt.doubt(doubts, "valid.kernel", kernel)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_maxpool2d_info.parameters[2], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, left, bottom, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(left) is not int
+        or type(bottom) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_maxpool2d_info.parameters[3], pad)
+        top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if zero_point is not None and len(zero_point) != 2:
         rt.doubt(doubts, "valid.zero_point", zero_point)
     if round_mode not in (
@@ -81,8 +85,12 @@ def maxpool2d(
         "down",
     ):
         rt.doubt(doubts, "valid.round_mode", round_mode)
-    KH = rt.at(kernel, 0) if kernel is not None else H
-    KW = rt.at(kernel, 1) if kernel is not None else W
+    if kernel is not None:
+        KH = rt.at(kernel, 0)
+        KW = rt.at(kernel, 1)
+    else:
+        KH = H
+        KW = W
     if rt.any(entry_5 < 1 for entry_5 in stride):
         rt.doubt(doubts, "valid.steps", stride)
     if kernel is not None and rt.any(entry_6 < 1 for entry_6 in kernel):
@@ -114,7 +122,7 @@ def maxpool2d(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry_8 >= 1 for entry_8 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",
@@ -251,11 +259,10 @@ def avgpool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes the mean of each window, or without a kernel of each channel. pad is top, left, bottom, right. scale and zero_point are the input's, then the output's."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_avgpool2d_info.parameters[0], input)
     if kernel is not None:
         kernel = rt.read_argument(_avgpool2d_info.parameters[1], kernel)
-    pad = rt.read_argument(_avgpool2d_info.parameters[3], pad)
     if type(ceil_mode) is not bool:
         ceil_mode = rt.read_argument(_avgpool2d_info.parameters[4], ceil_mode)
     if scale is not None:
@@ -286,20 +293,25 @@ def avgpool2d(
         rt.doubt(doubts, "valid.input", input.dims)
     if kernel is not None and len(kernel) != 2:
         rt.doubt(doubts, "valid.kernel", kernel)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (None, None)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_avgpool2d_info.parameters[2], stride)
         SH, SW = stride if len(stride) == 2 else (0, 0)
         if len(stride) != 2:
             rt.doubt(doubts, "valid.stride", stride)
-    top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
-    if len(pad) != 4:
-        rt.doubt(doubts, "valid.pad", pad)
+    top, left, bottom, right = (
+        pad if type(pad) is tuple and len(pad) == 4 else (None, None, None, None)
+    )
+    if (
+        type(top) is not int
+        or type(left) is not int
+        or type(bottom) is not int
+        or type(right) is not int
+    ):
+        pad = rt.read_argument(_avgpool2d_info.parameters[3], pad)
+        top, left, bottom, right = pad if len(pad) == 4 else (0, 0, 0, 0)
+        if len(pad) != 4:
+            rt.doubt(doubts, "valid.pad", pad)
     if zero_point is not None and len(zero_point) != 2:
         rt.doubt(doubts, "valid.zero_point", zero_point)
     if round_mode not in (
@@ -322,8 +334,12 @@ def avgpool2d(
         "down",
     ):
         rt.doubt(doubts, "valid.first_round_mode", first_round_mode)
-    KH = rt.at(kernel, 0) if kernel is not None else H
-    KW = rt.at(kernel, 1) if kernel is not None else W
+    if kernel is not None:
+        KH = rt.at(kernel, 0)
+        KW = rt.at(kernel, 1)
+    else:
+        KH = H
+        KW = W
     if rt.any(entry_5 < 1 for entry_5 in stride):
         rt.doubt(doubts, "valid.steps", stride)
     if kernel is not None and rt.any(entry_6 < 1 for entry_6 in kernel):
@@ -355,7 +371,7 @@ def avgpool2d(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry_8 >= 1 for entry_8 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",

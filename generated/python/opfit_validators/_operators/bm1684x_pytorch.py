@@ -26,11 +26,11 @@ def conv2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv2d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv2d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv2d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv2d_info.parameters[6], groups)
@@ -54,43 +54,28 @@ def conv2d(
         rt.doubt(doubts, "valid.bias/1", bias.dims)
     if bias is not None and len(bias.dims) == 1 and not bias.dims[0] == N:
         rt.doubt(doubts, "valid.bias/2", bias.dims, (N,), holds=bias.dims[0] == N)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    elif type(stride) is int:
-        SH = SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (stride, stride)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv2d_info.parameters[3], stride)
         SH, SW = rt.spread(stride, 2)
         if isinstance(stride, tuple) and len(stride) != 2 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_conv2d_info.parameters[4], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding/1", padding)
         if type(padding) is str and padding not in ("valid", "same"):
             rt.doubt(doubts, "valid.padding/2", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv2d_info.parameters[5], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -126,26 +111,16 @@ def conv2d(
             rt.doubt(doubts, "valid.same_stride/SH", SH)
         if SW != 1:
             rt.doubt(doubts, "valid.same_stride/SW", SW)
-    pad_h = (
-        (DH * (KH - 1) + 1) // 2
-        if padding == "same"
-        else PH if type(padding) is not str else 0
-    )
-    pad_w = (
-        (DW * (KW - 1) + 1) // 2
-        if padding == "same"
-        else PW if type(padding) is not str else 0
-    )
-    OH = (
-        H
-        if padding == "same"
-        else (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        W
-        if padding == "same"
-        else (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    if padding == "same":
+        pad_h = (DH * (KH - 1) + 1) // 2
+        pad_w = (DW * (KW - 1) + 1) // 2
+        OH = H
+        OW = W
+    else:
+        pad_h = PH if type(padding) is not str else 0
+        pad_w = PW if type(padding) is not str else 0
+        OH = (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -174,15 +149,19 @@ def conv2d(
     if input.dtype not in ("int8", "uint8"):
         if output_dtype != "" and output_dtype != input.dtype:
             rt.doubt(doubts, "output_type", output_dtype, input.dtype)
-    input_shape = (*(1 for entry in weight.dims[len(input.dims) :]), *input.dims)
+    input_shape = (*(1,) * len(weight.dims[len(input.dims) :]), *input.dims)
     N_2, C_2, H_2, W_2 = input_shape if len(input_shape) == 4 else (0, 0, 0, 0)
     if len(input_shape) != 4:
         rt.doubt(doubts, "conv_v2.valid.input", input_shape)
     OC, Cg_2, KH_2, KW_2 = weight.dims if len(weight.dims) == 4 else (0, 0, 0, 0)
     if len(weight.dims) != 4:
         rt.doubt(doubts, "conv_v2.valid.weight", weight.dims)
-    top = DH * (KH - 1) + 1 - 1 - pad_h if padding == "same" else pad_h
-    left = DW * (KW - 1) + 1 - 1 - pad_w if padding == "same" else pad_w
+    if padding == "same":
+        top = DH * (KH - 1) + 1 - 1 - pad_h
+        left = DW * (KW - 1) + 1 - 1 - pad_w
+    else:
+        top = pad_h
+        left = pad_w
     if SH < 1 or SW < 1:
         rt.doubt(doubts, "conv_v2.valid.steps/stride", (SH, SW))
     if DH < 1 or DW < 1:
@@ -224,7 +203,7 @@ def conv2d(
         DW * (KW - 1) + 1 - 1 - pad_w if padding == "same" else pad_w,
         pad_w,
     )
-    if not rt.all(entry_2 >= 0 for entry_2 in pad_2):
+    if not rt.all_at_least(pad_2, 0):
         rt.doubt(
             doubts,
             "conv_v2.valid.padding",
@@ -278,14 +257,14 @@ def conv2d(
             "int32" if input.dtype in ("int8", "uint8") else "float32",
             result_type,
         )
-    if not rt.all(entry_3 >= 1 for entry_3 in input_shape):
+    if not rt.all_at_least(input_shape, 1):
         rt.doubt(
             doubts,
             "conv_v2.not_empty/input.shape",
             input_shape,
             holds=rt.every(entry_3 >= 1 for entry_3 in input_shape),
         )
-    if not rt.all(entry_4 >= 1 for entry_4 in weight.dims):
+    if not rt.all_at_least(weight.dims, 1):
         rt.doubt(
             doubts,
             "conv_v2.not_empty/weight.shape",
@@ -455,7 +434,7 @@ def conv2d(
         if rt.greatest((DH, DW)) > 15:
             if SH != 1 or SW != 1:
                 rt.doubt(doubts, "conv_v2.wide_dilation/1", (SH, SW), (DH, DW))
-            if not rt.all(entry_8 >= 2 for entry_8 in weight.dims[2:]):
+            if not rt.all_at_least(weight.dims[2:], 2):
                 rt.doubt(
                     doubts,
                     "conv_v2.wide_dilation/2",
@@ -487,11 +466,11 @@ def torch_conv3d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters through a volume."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_conv3d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_torch_conv3d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_torch_conv3d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_torch_conv3d_info.parameters[6], groups)
@@ -515,43 +494,34 @@ def torch_conv3d(
         rt.doubt(doubts, "valid.bias/1", bias.dims)
     if bias is not None and len(bias.dims) == 1 and not bias.dims[0] == N:
         rt.doubt(doubts, "valid.bias/2", bias.dims, (N,), holds=bias.dims[0] == N)
-    if (
-        type(stride) is tuple
-        and len(stride) == 3
-        and type(stride[0]) is type(stride[1]) is type(stride[2]) is int
-    ):
-        SD, SH, SW = stride
-    elif type(stride) is int:
-        SD = SH = SW = stride
-    else:
+    SD, SH, SW = (
+        stride
+        if type(stride) is tuple and len(stride) == 3
+        else (stride, stride, stride)
+    )
+    if type(SD) is not int or type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_torch_conv3d_info.parameters[3], stride)
         SD, SH, SW = rt.spread(stride, 3)
         if isinstance(stride, tuple) and len(stride) != 3 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 3
-        and type(padding[0]) is type(padding[1]) is type(padding[2]) is int
-    ):
-        PD, PH, PW = padding
-    elif type(padding) is int:
-        PD = PH = PW = padding
-    else:
+    PD, PH, PW = (
+        padding
+        if type(padding) is tuple and len(padding) == 3
+        else (padding, padding, padding)
+    )
+    if type(PD) is not int or type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_torch_conv3d_info.parameters[4], padding)
         PD, PH, PW = rt.spread(padding, 3)
         if isinstance(padding, tuple) and len(padding) != 3 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding/1", padding)
         if type(padding) is str and padding not in ("valid", "same"):
             rt.doubt(doubts, "valid.padding/2", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 3
-        and type(dilation[0]) is type(dilation[1]) is type(dilation[2]) is int
-    ):
-        DD, DH, DW = dilation
-    elif type(dilation) is int:
-        DD = DH = DW = dilation
-    else:
+    DD, DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 3
+        else (dilation, dilation, dilation)
+    )
+    if type(DD) is not int or type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_torch_conv3d_info.parameters[5], dilation)
         DD, DH, DW = rt.spread(dilation, 3)
         if isinstance(dilation, tuple) and len(dilation) != 3 and len(dilation) != 1:
@@ -597,36 +567,20 @@ def torch_conv3d(
             rt.doubt(doubts, "valid.same_stride/SH", SH)
         if SW != 1:
             rt.doubt(doubts, "valid.same_stride/SW", SW)
-    pad_d = (
-        (DD * (KD - 1) + 1) // 2
-        if padding == "same"
-        else PD if type(padding) is not str else 0
-    )
-    pad_h = (
-        (DH * (KH - 1) + 1) // 2
-        if padding == "same"
-        else PH if type(padding) is not str else 0
-    )
-    pad_w = (
-        (DW * (KW - 1) + 1) // 2
-        if padding == "same"
-        else PW if type(padding) is not str else 0
-    )
-    OD = (
-        D
-        if padding == "same"
-        else (D + 2 * pad_d - (DD * (KD - 1) + 1)) // (SD or 1) + 1
-    )
-    OH = (
-        H
-        if padding == "same"
-        else (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        W
-        if padding == "same"
-        else (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    if padding == "same":
+        pad_d = (DD * (KD - 1) + 1) // 2
+        pad_h = (DH * (KH - 1) + 1) // 2
+        pad_w = (DW * (KW - 1) + 1) // 2
+        OD = D
+        OH = H
+        OW = W
+    else:
+        pad_d = PD if type(padding) is not str else 0
+        pad_h = PH if type(padding) is not str else 0
+        pad_w = PW if type(padding) is not str else 0
+        OD = (D + 2 * pad_d - (DD * (KD - 1) + 1)) // (SD or 1) + 1
+        OH = (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if not OD >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OD", OD)
     if not OH >= 1:
@@ -657,7 +611,7 @@ def torch_conv3d(
     if input.dtype not in ("int8", "uint8"):
         if output_dtype != "" and output_dtype != input.dtype:
             rt.doubt(doubts, "output_type", output_dtype, input.dtype)
-        input_shape = (*(1 for entry in weight.dims[len(input.dims) :]), *input.dims)
+        input_shape = (*(1,) * len(weight.dims[len(input.dims) :]), *input.dims)
         N_2, C_2, D_2, H_2, W_2 = (
             input_shape if len(input_shape) == 5 else (0, 0, 0, 0, 0)
         )
@@ -668,9 +622,14 @@ def torch_conv3d(
         )
         if len(weight.dims) != 5:
             rt.doubt(doubts, "conv3d.valid.weight", weight.dims)
-        head = DD * (KD - 1) + 1 - 1 - pad_d if padding == "same" else pad_d
-        top = DH * (KH - 1) + 1 - 1 - pad_h if padding == "same" else pad_h
-        left = DW * (KW - 1) + 1 - 1 - pad_w if padding == "same" else pad_w
+        if padding == "same":
+            head = DD * (KD - 1) + 1 - 1 - pad_d
+            top = DH * (KH - 1) + 1 - 1 - pad_h
+            left = DW * (KW - 1) + 1 - 1 - pad_w
+        else:
+            head = pad_d
+            top = pad_h
+            left = pad_w
         if SD < 1 or SH < 1 or SW < 1:
             rt.doubt(doubts, "conv3d.valid.steps/stride", (SD, SH, SW))
         if DD < 1 or DH < 1 or DW < 1:
@@ -773,14 +732,14 @@ def torch_conv3d(
                 "int32" if input.dtype in ("int8", "uint8") else "float32",
                 input.dtype,
             )
-        if not rt.all(entry_2 >= 1 for entry_2 in input_shape):
+        if not rt.all_at_least(input_shape, 1):
             rt.doubt(
                 doubts,
                 "conv3d.not_empty/input.shape",
                 input_shape,
                 holds=rt.every(entry_2 >= 1 for entry_2 in input_shape),
             )
-        if not rt.all(entry_3 >= 1 for entry_3 in weight.dims):
+        if not rt.all_at_least(weight.dims, 1):
             rt.doubt(
                 doubts,
                 "conv3d.not_empty/weight.shape",
@@ -967,11 +926,11 @@ def conv_transpose2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Spreads each pixel through filters."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_transpose2d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_transpose2d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_transpose2d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv_transpose2d_info.parameters[6], groups)
@@ -991,41 +950,26 @@ def conv_transpose2d(
         rt.doubt(doubts, "valid.weight/1", weight.dims)
     if len(weight.dims) == 4 and not C_2 == C:
         rt.doubt(doubts, "valid.weight/2", weight.dims, C, holds=C_2 == C)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    elif type(stride) is int:
-        SH = SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (stride, stride)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv_transpose2d_info.parameters[3], stride)
         SH, SW = rt.spread(stride, 2)
         if isinstance(stride, tuple) and len(stride) != 2 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_conv_transpose2d_info.parameters[4], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(output_padding) is tuple
-        and len(output_padding) == 2
-        and type(output_padding[0]) is type(output_padding[1]) is int
-    ):
-        EH, EW = output_padding
-    elif type(output_padding) is int:
-        EH = EW = output_padding
-    else:
+    EH, EW = (
+        output_padding
+        if type(output_padding) is tuple and len(output_padding) == 2
+        else (output_padding, output_padding)
+    )
+    if type(EH) is not int or type(EW) is not int:
         output_padding = rt.read_argument(
             _conv_transpose2d_info.parameters[5], output_padding
         )
@@ -1036,15 +980,12 @@ def conv_transpose2d(
             and len(output_padding) != 1
         ):
             rt.doubt(doubts, "valid.output_padding", output_padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv_transpose2d_info.parameters[7], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -1108,7 +1049,7 @@ def conv_transpose2d(
     if input.dtype not in ("int8", "uint8"):
         if output_dtype != "" and output_dtype != input.dtype:
             rt.doubt(doubts, "output_type", output_dtype, input.dtype)
-        input_shape = (*(1 for entry in weight.dims[len(input.dims) :]), *input.dims)
+        input_shape = (*(1,) * len(weight.dims[len(input.dims) :]), *input.dims)
         N_2, C_3, H_2, W_2 = input_shape if len(input_shape) == 4 else (0, 0, 0, 0)
         if len(input_shape) != 4:
             rt.doubt(doubts, "deconv.valid.input", input_shape)
@@ -1175,7 +1116,7 @@ def conv_transpose2d(
                 "int32" if input.dtype in ("int8", "uint8") else "float32",
                 input.dtype,
             )
-        if not rt.all(entry_2 >= 1 for entry_2 in input_shape):
+        if not rt.all_at_least(input_shape, 1):
             rt.doubt(
                 doubts,
                 "deconv.not_empty/input.shape",
@@ -1301,11 +1242,11 @@ def linear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies the last axis by a weight matrix, and adds a bias."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_linear_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_linear_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_linear_info.parameters[2], bias)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1333,11 +1274,7 @@ def linear(
         len(a) <= len(output_shape)
         and rt.all(
             m == 1 or m == n
-            for m, n in zip(
-                (*(1 for entry in output_shape[len(a) :]), *a),
-                output_shape,
-                strict=False,
-            )
+            for m, n in zip((*(1,) * len(output_shape[len(a) :]), *a), output_shape)
         )
     ):
         rt.doubt(
@@ -1347,11 +1284,7 @@ def linear(
             holds=len(a) <= len(output_shape)
             and rt.every(
                 rt.either(m == 1, m == n)
-                for m, n in zip(
-                    (*(1 for entry in output_shape[len(a) :]), *a),
-                    output_shape,
-                    strict=False,
-                )
+                for m, n in zip((*(1,) * len(output_shape[len(a) :]), *a), output_shape)
             ),
         )
     if len(weight.dims) == 1 and bias is not None:
@@ -1481,9 +1414,9 @@ def torch_matmul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies matrices, broadcasting the axes before them."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_matmul_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_torch_matmul_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1515,9 +1448,8 @@ def torch_matmul(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -1528,9 +1460,8 @@ def torch_matmul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -1544,9 +1475,8 @@ def torch_matmul(
                 else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
             )
             for m_2, n_2 in zip(
-                (*(1 for entry_3 in other_batch[len(input_batch) :]), *input_batch),
-                (*(1 for entry_4 in input_batch[len(other_batch) :]), *other_batch),
-                strict=False,
+                (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
             )
         ),
         *((M,) if len(input.dims) > 1 else ()),
@@ -1559,24 +1489,14 @@ def torch_matmul(
         if output_dtype != "" and output_dtype != input.dtype:
             rt.doubt(doubts, "output_type", output_dtype, input.dtype)
     if input.dtype in ("int8", "uint8"):
-        input_shape = (
-            *(1 for entry_5 in other_batch[len(input_batch) :]),
-            *input_batch,
-            M,
-            C,
-        )
+        input_shape = (*(1,) * len(other_batch[len(input_batch) :]), *input_batch, M, C)
         input_batch_2 = input_shape[:-2]
         input_rows, input_columns = (
             input_shape[-2:] if len(input_shape[-2:]) == 2 else (0, 0)
         )
         if len(input_shape) < 2:
             rt.doubt(doubts, "matmul_int.valid.input", input_shape, input.dtype)
-        right_shape = (
-            *(1 for entry_6 in input_batch[len(other_batch) :]),
-            *other_batch,
-            C,
-            N,
-        )
+        right_shape = (*(1,) * len(input_batch[len(other_batch) :]), *other_batch, C, N)
         right_batch = right_shape[:-2]
         right_rows, right_columns = (
             right_shape[-2:] if len(right_shape[-2:]) == 2 else (0, 0)
@@ -1603,9 +1523,8 @@ def torch_matmul(
         if not rt.all(
             m_3 == n_3 or m_3 == 1 or n_3 == 1
             for m_3, n_3 in zip(
-                (*(1 for entry_7 in right_batch[len(input_batch_2) :]), *input_batch_2),
-                (*(1 for entry_8 in input_batch_2[len(right_batch) :]), *right_batch),
-                strict=False,
+                (*(1,) * len(right_batch[len(input_batch_2) :]), *input_batch_2),
+                (*(1,) * len(input_batch_2[len(right_batch) :]), *right_batch),
             )
         ):
             rt.doubt(
@@ -1618,14 +1537,10 @@ def torch_matmul(
                     rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                     for m_3, n_3 in zip(
                         (
-                            *(1 for entry_7 in right_batch[len(input_batch_2) :]),
+                            *(1,) * len(right_batch[len(input_batch_2) :]),
                             *input_batch_2,
                         ),
-                        (
-                            *(1 for entry_8 in input_batch_2[len(right_batch) :]),
-                            *right_batch,
-                        ),
-                        strict=False,
+                        (*(1,) * len(input_batch_2[len(right_batch) :]), *right_batch),
                     )
                 ),
             )
@@ -1640,7 +1555,7 @@ def torch_matmul(
                 len(input_shape),
                 input.dtype,
             )
-        if not rt.all(entry_12 >= 1 for entry_12 in input_shape):
+        if not rt.all_at_least(input_shape, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.input_size/input.shape",
@@ -1655,7 +1570,7 @@ def torch_matmul(
                 len(right_shape),
                 input.dtype,
             )
-        if not rt.all(entry_13 >= 1 for entry_13 in right_shape):
+        if not rt.all_at_least(right_shape, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.right_size/right.shape",
@@ -1686,7 +1601,7 @@ def torch_matmul(
                 )
     if input.dtype not in ("int8", "uint8"):
         input_shape_2 = (
-            *(1 for entry_5 in other_batch[len(input_batch) :]),
+            *(1,) * len(other_batch[len(input_batch) :]),
             *input_batch,
             M,
             C,
@@ -1698,7 +1613,7 @@ def torch_matmul(
         if len(input_shape_2) < 2:
             rt.doubt(doubts, "matmul.valid.input", input_shape_2)
         right_shape_2 = (
-            *(1 for entry_6 in input_batch[len(other_batch) :]),
+            *(1,) * len(input_batch[len(other_batch) :]),
             *other_batch,
             C,
             N,
@@ -1724,15 +1639,8 @@ def torch_matmul(
         if not rt.all(
             m_5 == n_5 or m_5 == 1 or n_5 == 1
             for m_5, n_5 in zip(
-                (
-                    *(1 for entry_20 in right_batch_2[len(input_batch_3) :]),
-                    *input_batch_3,
-                ),
-                (
-                    *(1 for entry_21 in input_batch_3[len(right_batch_2) :]),
-                    *right_batch_2,
-                ),
-                strict=False,
+                (*(1,) * len(right_batch_2[len(input_batch_3) :]), *input_batch_3),
+                (*(1,) * len(input_batch_3[len(right_batch_2) :]), *right_batch_2),
             )
         ):
             rt.doubt(
@@ -1744,14 +1652,13 @@ def torch_matmul(
                     rt.either(m_5 == n_5, m_5 == 1, n_5 == 1)
                     for m_5, n_5 in zip(
                         (
-                            *(1 for entry_20 in right_batch_2[len(input_batch_3) :]),
+                            *(1,) * len(right_batch_2[len(input_batch_3) :]),
                             *input_batch_3,
                         ),
                         (
-                            *(1 for entry_21 in input_batch_3[len(right_batch_2) :]),
+                            *(1,) * len(input_batch_3[len(right_batch_2) :]),
                             *right_batch_2,
                         ),
-                        strict=False,
                     )
                 ),
             )
@@ -1763,7 +1670,7 @@ def torch_matmul(
             rt.doubt(doubts, "matmul.types", input.dtype, other.dtype, input.dtype)
         if len(input_shape_2) < 1 or len(input_shape_2) > 8:
             rt.doubt(doubts, "matmul.input_size/input.rank", len(input_shape_2))
-        if not rt.all(entry_25 >= 1 for entry_25 in input_shape_2):
+        if not rt.all_at_least(input_shape_2, 1):
             rt.doubt(
                 doubts,
                 "matmul.input_size/input.shape",
@@ -1772,7 +1679,7 @@ def torch_matmul(
             )
         if len(right_shape_2) < 1 or len(right_shape_2) > 8:
             rt.doubt(doubts, "matmul.right_size/right.rank", len(right_shape_2))
-        if not rt.all(entry_26 >= 1 for entry_26 in right_shape_2):
+        if not rt.all_at_least(right_shape_2, 1):
             rt.doubt(
                 doubts,
                 "matmul.right_size/right.shape",
@@ -1818,9 +1725,9 @@ def mm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies two matrices."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_mm_info.parameters[0], input)
-    if not (isinstance(mat2, Tensor) and mat2.complete):
+    if not (type(mat2) is Tensor and mat2.complete):
         mat2 = rt.read_argument(_mm_info.parameters[1], mat2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1878,9 +1785,8 @@ def mm(
         if not rt.all(
             m == n or m == 1 or n == 1
             for m, n in zip(
-                (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-                (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-                strict=False,
+                (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
             )
         ):
             rt.doubt(
@@ -1892,15 +1798,8 @@ def mm(
                 holds=rt.every(
                     rt.either(m == n, m == 1, n == 1)
                     for m, n in zip(
-                        (
-                            *(1 for entry in right_batch[len(input_batch) :]),
-                            *input_batch,
-                        ),
-                        (
-                            *(1 for entry_2 in input_batch[len(right_batch) :]),
-                            *right_batch,
-                        ),
-                        strict=False,
+                        (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                        (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
                     )
                 ),
             )
@@ -1912,7 +1811,7 @@ def mm(
             rt.doubt(
                 doubts, "matmul_int.input_size/input.rank", len(input.dims), input.dtype
             )
-        if not rt.all(entry_6 >= 1 for entry_6 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.input_size/input.shape",
@@ -1924,7 +1823,7 @@ def mm(
             rt.doubt(
                 doubts, "matmul_int.right_size/right.rank", len(mat2.dims), input.dtype
             )
-        if not rt.all(entry_7 >= 1 for entry_7 in mat2.dims):
+        if not rt.all_at_least(mat2.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.right_size/right.shape",
@@ -1979,15 +1878,8 @@ def mm(
         if not rt.all(
             m_3 == n_3 or m_3 == 1 or n_3 == 1
             for m_3, n_3 in zip(
-                (
-                    *(1 for entry_14 in right_batch_2[len(input_batch_2) :]),
-                    *input_batch_2,
-                ),
-                (
-                    *(1 for entry_15 in input_batch_2[len(right_batch_2) :]),
-                    *right_batch_2,
-                ),
-                strict=False,
+                (*(1,) * len(right_batch_2[len(input_batch_2) :]), *input_batch_2),
+                (*(1,) * len(input_batch_2[len(right_batch_2) :]), *right_batch_2),
             )
         ):
             rt.doubt(
@@ -1999,14 +1891,13 @@ def mm(
                     rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                     for m_3, n_3 in zip(
                         (
-                            *(1 for entry_14 in right_batch_2[len(input_batch_2) :]),
+                            *(1,) * len(right_batch_2[len(input_batch_2) :]),
                             *input_batch_2,
                         ),
                         (
-                            *(1 for entry_15 in input_batch_2[len(right_batch_2) :]),
+                            *(1,) * len(input_batch_2[len(right_batch_2) :]),
                             *right_batch_2,
                         ),
-                        strict=False,
                     )
                 ),
             )
@@ -2018,7 +1909,7 @@ def mm(
             rt.doubt(doubts, "matmul.types", input.dtype, mat2.dtype, input.dtype)
         if len(input.dims) < 1 or len(input.dims) > 8:
             rt.doubt(doubts, "matmul.input_size/input.rank", len(input.dims))
-        if not rt.all(entry_19 >= 1 for entry_19 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul.input_size/input.shape",
@@ -2027,7 +1918,7 @@ def mm(
             )
         if len(mat2.dims) < 1 or len(mat2.dims) > 8:
             rt.doubt(doubts, "matmul.right_size/right.rank", len(mat2.dims))
-        if not rt.all(entry_20 >= 1 for entry_20 in mat2.dims):
+        if not rt.all_at_least(mat2.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul.right_size/right.shape",
@@ -2070,9 +1961,9 @@ def bmm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies two batches of matrices."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_bmm_info.parameters[0], input)
-    if not (isinstance(mat2, Tensor) and mat2.complete):
+    if not (type(mat2) is Tensor and mat2.complete):
         mat2 = rt.read_argument(_bmm_info.parameters[1], mat2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2132,9 +2023,8 @@ def bmm(
         if not rt.all(
             m == n or m == 1 or n == 1
             for m, n in zip(
-                (*(1 for entry in right_batch[len(input_batch) :]), *input_batch),
-                (*(1 for entry_2 in input_batch[len(right_batch) :]), *right_batch),
-                strict=False,
+                (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
             )
         ):
             rt.doubt(
@@ -2146,15 +2036,8 @@ def bmm(
                 holds=rt.every(
                     rt.either(m == n, m == 1, n == 1)
                     for m, n in zip(
-                        (
-                            *(1 for entry in right_batch[len(input_batch) :]),
-                            *input_batch,
-                        ),
-                        (
-                            *(1 for entry_2 in input_batch[len(right_batch) :]),
-                            *right_batch,
-                        ),
-                        strict=False,
+                        (*(1,) * len(right_batch[len(input_batch) :]), *input_batch),
+                        (*(1,) * len(input_batch[len(right_batch) :]), *right_batch),
                     )
                 ),
             )
@@ -2166,7 +2049,7 @@ def bmm(
             rt.doubt(
                 doubts, "matmul_int.input_size/input.rank", len(input.dims), input.dtype
             )
-        if not rt.all(entry_6 >= 1 for entry_6 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.input_size/input.shape",
@@ -2178,7 +2061,7 @@ def bmm(
             rt.doubt(
                 doubts, "matmul_int.right_size/right.rank", len(mat2.dims), input.dtype
             )
-        if not rt.all(entry_7 >= 1 for entry_7 in mat2.dims):
+        if not rt.all_at_least(mat2.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul_int.right_size/right.shape",
@@ -2233,15 +2116,8 @@ def bmm(
         if not rt.all(
             m_3 == n_3 or m_3 == 1 or n_3 == 1
             for m_3, n_3 in zip(
-                (
-                    *(1 for entry_14 in right_batch_2[len(input_batch_2) :]),
-                    *input_batch_2,
-                ),
-                (
-                    *(1 for entry_15 in input_batch_2[len(right_batch_2) :]),
-                    *right_batch_2,
-                ),
-                strict=False,
+                (*(1,) * len(right_batch_2[len(input_batch_2) :]), *input_batch_2),
+                (*(1,) * len(input_batch_2[len(right_batch_2) :]), *right_batch_2),
             )
         ):
             rt.doubt(
@@ -2253,14 +2129,13 @@ def bmm(
                     rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                     for m_3, n_3 in zip(
                         (
-                            *(1 for entry_14 in right_batch_2[len(input_batch_2) :]),
+                            *(1,) * len(right_batch_2[len(input_batch_2) :]),
                             *input_batch_2,
                         ),
                         (
-                            *(1 for entry_15 in input_batch_2[len(right_batch_2) :]),
+                            *(1,) * len(input_batch_2[len(right_batch_2) :]),
                             *right_batch_2,
                         ),
-                        strict=False,
                     )
                 ),
             )
@@ -2272,7 +2147,7 @@ def bmm(
             rt.doubt(doubts, "matmul.types", input.dtype, mat2.dtype, input.dtype)
         if len(input.dims) < 1 or len(input.dims) > 8:
             rt.doubt(doubts, "matmul.input_size/input.rank", len(input.dims))
-        if not rt.all(entry_19 >= 1 for entry_19 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul.input_size/input.shape",
@@ -2281,7 +2156,7 @@ def bmm(
             )
         if len(mat2.dims) < 1 or len(mat2.dims) > 8:
             rt.doubt(doubts, "matmul.right_size/right.rank", len(mat2.dims))
-        if not rt.all(entry_20 >= 1 for entry_20 in mat2.dims):
+        if not rt.all_at_least(mat2.dims, 1):
             rt.doubt(
                 doubts,
                 "matmul.right_size/right.shape",
@@ -2329,7 +2204,7 @@ def max_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each window of an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_max_pool2d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_max_pool2d_info.parameters[2], stride)
@@ -2350,15 +2225,12 @@ def max_pool2d(
         B, C, H, W = (1, *input.dims) if len(input.dims) == 3 else (0, 0, 0, 0)
         if len(input.dims) != 3:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 2
-        and type(kernel_size[0]) is type(kernel_size[1]) is int
-    ):
-        KH, KW = kernel_size
-    elif type(kernel_size) is int:
-        KH = KW = kernel_size
-    else:
+    KH, KW = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 2
+        else (kernel_size, kernel_size)
+    )
+    if type(KH) is not int or type(KW) is not int:
         kernel_size = rt.read_argument(_max_pool2d_info.parameters[1], kernel_size)
         KH, KW = rt.spread(kernel_size, 2)
         if (
@@ -2367,28 +2239,20 @@ def max_pool2d(
             and len(kernel_size) != 1
         ):
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_max_pool2d_info.parameters[3], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_max_pool2d_info.parameters[4], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -2407,8 +2271,19 @@ def max_pool2d(
                 else stride if isinstance(stride, tuple) else ()
             ),
         )
-    SH = (
-        rt.at(
+    if (
+        len(
+            (
+                (stride,)
+                if isinstance(stride, int)
+                else stride if isinstance(stride, tuple) else ()
+            )
+            if isinstance(stride, int) or isinstance(stride, tuple)
+            else ()
+        )
+        > 0
+    ):
+        SH = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -2416,20 +2291,7 @@ def max_pool2d(
             ),
             0,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KH
-    )
-    SW = (
-        rt.at(
+        SW = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -2437,18 +2299,9 @@ def max_pool2d(
             ),
             -1,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KW
-    )
+    else:
+        SH = KH
+        SW = KW
     if KH < 1:
         rt.doubt(doubts, "valid.geometry/KH", KH)
     if KW < 1:
@@ -2497,8 +2350,8 @@ def max_pool2d(
         rt.doubt(doubts, "valid.spacing/DH", DH)
     if DW < 1:
         rt.doubt(doubts, "valid.spacing/DW", DW)
-    OH = (
-        rt.least(
+    if ceil_mode:
+        OH = rt.least(
             (
                 (H + SH - 1 + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1,
                 rt.greatest(
@@ -2509,11 +2362,7 @@ def max_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (H + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        rt.least(
+        OW = rt.least(
             (
                 (W + SW - 1 + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1,
                 rt.greatest(
@@ -2524,9 +2373,9 @@ def max_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (W + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    else:
+        OH = (H + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if (
         len(
             (
@@ -2733,9 +2582,8 @@ def max_pool2d(
             )
         if KH < 1 or KW < 1:
             rt.doubt(doubts, "maxpool2d.valid.kernel_extent", (KH, KW), DH, DW)
-        if not rt.all(
-            entry_4 >= 0
-            for entry_4 in (
+        if not rt.all_at_least(
+            (
                 pad
                 if len(
                     (
@@ -2750,7 +2598,8 @@ def max_pool2d(
                 or isinstance(stride, int)
                 or isinstance(stride, tuple)
                 else (0, 0, 0, 0)
-            )
+            ),
+            0,
         ):
             rt.doubt(
                 doubts,
@@ -2819,9 +2668,8 @@ def max_pool2d(
         padded = (
             rt.greatest((rt.greatest((rt.greatest((top, left)), below)), beyond)) > 0
         )
-        if not rt.all(
-            entry_9 <= 15
-            for entry_9 in (
+        if not rt.all_at_most(
+            (
                 pad
                 if len(
                     (
@@ -2836,7 +2684,8 @@ def max_pool2d(
                 or isinstance(stride, int)
                 or isinstance(stride, tuple)
                 else (0, 0, 0, 0)
-            )
+            ),
+            15,
         ):
             rt.doubt(
                 doubts,
@@ -3032,7 +2881,7 @@ def avg_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window of an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_avg_pool2d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_avg_pool2d_info.parameters[2], stride)
@@ -3057,15 +2906,12 @@ def avg_pool2d(
         B, C, H, W = (1, *input.dims) if len(input.dims) == 3 else (0, 0, 0, 0)
         if len(input.dims) != 3:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 2
-        and type(kernel_size[0]) is type(kernel_size[1]) is int
-    ):
-        KH, KW = kernel_size
-    elif type(kernel_size) is int:
-        KH = KW = kernel_size
-    else:
+    KH, KW = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 2
+        else (kernel_size, kernel_size)
+    )
+    if type(KH) is not int or type(KW) is not int:
         kernel_size = rt.read_argument(_avg_pool2d_info.parameters[1], kernel_size)
         KH, KW = rt.spread(kernel_size, 2)
         if (
@@ -3074,15 +2920,10 @@ def avg_pool2d(
             and len(kernel_size) != 1
         ):
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_avg_pool2d_info.parameters[3], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
@@ -3101,8 +2942,19 @@ def avg_pool2d(
                 else stride if isinstance(stride, tuple) else ()
             ),
         )
-    SH = (
-        rt.at(
+    if (
+        len(
+            (
+                (stride,)
+                if isinstance(stride, int)
+                else stride if isinstance(stride, tuple) else ()
+            )
+            if isinstance(stride, int) or isinstance(stride, tuple)
+            else ()
+        )
+        > 0
+    ):
+        SH = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -3110,20 +2962,7 @@ def avg_pool2d(
             ),
             0,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KH
-    )
-    SW = (
-        rt.at(
+        SW = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -3131,18 +2970,9 @@ def avg_pool2d(
             ),
             -1,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KW
-    )
+    else:
+        SH = KH
+        SW = KW
     if KH < 1:
         rt.doubt(doubts, "valid.geometry/KH", KH)
     if KW < 1:
@@ -3189,8 +3019,8 @@ def avg_pool2d(
         rt.doubt(doubts, "valid.filled/W", W)
     if divisor_override is not None and divisor_override == 0:
         rt.doubt(doubts, "valid.divisor", divisor_override)
-    OH = (
-        rt.least(
+    if ceil_mode:
+        OH = rt.least(
             (
                 (H + SH - 1 + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1,
                 rt.greatest(
@@ -3201,11 +3031,7 @@ def avg_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (H + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        rt.least(
+        OW = rt.least(
             (
                 (W + SW - 1 + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1,
                 rt.greatest(
@@ -3216,9 +3042,9 @@ def avg_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (W + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1
-    )
+    else:
+        OH = (H + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1
+        OW = (W + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1
     if (
         len(
             (
@@ -3441,9 +3267,8 @@ def avg_pool2d(
         )
     if KH < 1 or KW < 1:
         rt.doubt(doubts, "avgpool2d.valid.kernel_extent", (KH, KW))
-    if not rt.all(
-        entry_4 >= 0
-        for entry_4 in (
+    if not rt.all_at_least(
+        (
             pad
             if len(
                 (
@@ -3458,7 +3283,8 @@ def avg_pool2d(
             or isinstance(stride, int)
             or isinstance(stride, tuple)
             else (0, 0, 0, 0)
-        )
+        ),
+        0,
     ):
         rt.doubt(
             doubts,
@@ -3522,9 +3348,8 @@ def avg_pool2d(
     below = (OH_2 - 1) * SH_2 + KH - top - H
     beyond = (OW_2 - 1) * SW_2 + KW - left - W
     padded = rt.greatest((rt.greatest((rt.greatest((top, left)), below)), beyond)) > 0
-    if not rt.all(
-        entry_6 <= 15
-        for entry_6 in (
+    if not rt.all_at_most(
+        (
             pad
             if len(
                 (
@@ -3539,7 +3364,8 @@ def avg_pool2d(
             or isinstance(stride, int)
             or isinstance(stride, tuple)
             else (0, 0, 0, 0)
-        )
+        ),
+        15,
     ):
         rt.doubt(
             doubts,
@@ -3735,7 +3561,7 @@ def adaptive_avg_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages an image down to a given size."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_adaptive_avg_pool2d_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3746,15 +3572,12 @@ def adaptive_avg_pool2d(
     H, W = input.dims[-2:] if len(input.dims[-2:]) == 2 else (0, 0)
     if len(input.dims) < 2:
         rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(output_size) is tuple
-        and len(output_size) == 2
-        and type(output_size[0]) is type(output_size[1]) is int
-    ):
-        OH, OW = output_size
-    elif type(output_size) is int:
-        OH = OW = output_size
-    else:
+    OH, OW = (
+        output_size
+        if type(output_size) is tuple and len(output_size) == 2
+        else (output_size, output_size)
+    )
+    if type(OH) is not int or type(OW) is not int:
         output_size = rt.read_argument(
             _adaptive_avg_pool2d_info.parameters[1], output_size
         )
@@ -3924,13 +3747,17 @@ def adaptive_avg_pool2d(
                 rt.least((OH, OW)) == 0, rt.mod(H, OH) != 0, rt.mod(W, OW) != 0
             ),
         )
-    KH = rt.at(kernel, 0) if not OH * OW == 1 else H
-    KW = rt.at(kernel, 1) if not OH * OW == 1 else W
+    if not OH * OW == 1:
+        KH = rt.at(kernel, 0)
+        KW = rt.at(kernel, 1)
+    else:
+        KH = H
+        KW = W
     if not (
         rt.least((OH, OW)) == 0
         or rt.mod(H, OH) != 0
         or rt.mod(W, OW) != 0
-        or rt.all(entry_7 >= 1 for entry_7 in (kernel if not OH * OW == 1 else (1, 1)))
+        or rt.all_at_least(kernel if not OH * OW == 1 else (1, 1), 1)
     ):
         rt.doubt(
             doubts,
@@ -3953,7 +3780,7 @@ def adaptive_avg_pool2d(
         rt.least((OH, OW)) == 0
         or rt.mod(H, OH) != 0
         or rt.mod(W, OW) != 0
-        or rt.all(entry_8 >= 1 for entry_8 in kernel)
+        or rt.all_at_least(kernel, 1)
     ):
         rt.doubt(
             doubts,
@@ -4335,9 +4162,9 @@ def torch_add(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_add_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_torch_add_info.parameters[1], other)
     alpha = rt.read_argument(_torch_add_info.parameters[2], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -4349,11 +4176,7 @@ def torch_add(
     b = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -4361,9 +4184,7 @@ def torch_add(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -4378,14 +4199,12 @@ def torch_add(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if alpha != 1:
         rt.doubt(doubts, "alpha", alpha, holds=rt.UNKNOWN)
-    axes = (*(1 for entry_5 in (1, 1)[len(output_shape) :]), *output_shape)
+    axes = (*(1,) * len((1, 1)[len(output_shape) :]), *output_shape)
     number_type = (
         input.dtype
         if isinstance(input, Tensor)
@@ -4393,8 +4212,8 @@ def torch_add(
     )
     shape = input.dims if isinstance(input, Tensor) else ()
     shape_2 = other.dims if isinstance(other, Tensor) else ()
-    tensor_i0_shape = (*(1 for entry_6 in axes[len(shape) :]), *shape)
-    tensor_i1_shape = (*(1 for entry_7 in axes[len(shape_2) :]), *shape_2)
+    tensor_i0_shape = (*(1,) * len(axes[len(shape) :]), *shape)
+    tensor_i1_shape = (*(1,) * len(axes[len(shape_2) :]), *shape_2)
     if len(tensor_i1_shape) != len(tensor_i0_shape):
         rt.doubt(
             doubts, "add.valid.same_rank", len(tensor_i1_shape), len(tensor_i0_shape)
@@ -4402,15 +4221,8 @@ def torch_add(
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (
-                *(1 for entry_11 in tensor_i1_shape[len(tensor_i0_shape) :]),
-                *tensor_i0_shape,
-            ),
-            (
-                *(1 for entry_12 in tensor_i0_shape[len(tensor_i1_shape) :]),
-                *tensor_i1_shape,
-            ),
-            strict=False,
+            (*(1,) * len(tensor_i1_shape[len(tensor_i0_shape) :]), *tensor_i0_shape),
+            (*(1,) * len(tensor_i0_shape[len(tensor_i1_shape) :]), *tensor_i1_shape),
         )
     ):
         rt.doubt(
@@ -4422,14 +4234,13 @@ def torch_add(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
                     (
-                        *(1 for entry_11 in tensor_i1_shape[len(tensor_i0_shape) :]),
+                        *(1,) * len(tensor_i1_shape[len(tensor_i0_shape) :]),
                         *tensor_i0_shape,
                     ),
                     (
-                        *(1 for entry_12 in tensor_i0_shape[len(tensor_i1_shape) :]),
+                        *(1,) * len(tensor_i0_shape[len(tensor_i1_shape) :]),
                         *tensor_i1_shape,
                     ),
-                    strict=False,
                 )
             ),
         )
@@ -4449,15 +4260,8 @@ def torch_add(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (
-                *(1 for entry_13 in tensor_i1_shape[len(tensor_i0_shape) :]),
-                *tensor_i0_shape,
-            ),
-            (
-                *(1 for entry_14 in tensor_i0_shape[len(tensor_i1_shape) :]),
-                *tensor_i1_shape,
-            ),
-            strict=False,
+            (*(1,) * len(tensor_i1_shape[len(tensor_i0_shape) :]), *tensor_i0_shape),
+            (*(1,) * len(tensor_i0_shape[len(tensor_i1_shape) :]), *tensor_i1_shape),
         )
     )
     if result_type != result_type:
@@ -4490,7 +4294,7 @@ def torch_add(
         )
     if len(output_shape_2) < 1 or len(output_shape_2) > 8:
         rt.doubt(doubts, "add.output_size/output.rank", len(output_shape_2))
-    if not rt.all(entry_15 >= 1 for entry_15 in output_shape_2):
+    if not rt.all_at_least(output_shape_2, 1):
         rt.doubt(
             doubts,
             "add.output_size/output.shape",
@@ -4541,7 +4345,7 @@ def torch_softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Turns scores along an axis into probabilities."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_softmax_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_torch_softmax_info.parameters[1], dim)
@@ -4585,7 +4389,7 @@ def torch_softmax(
                 ),
                 input.dtype,
             )
-        input_shape = (*(1 for entry in (1, 1)[len(input.dims) :]), *input.dims)
+        input_shape = (*(1,) * len((1, 1)[len(input.dims) :]), *input.dims)
         if (
             -len(input_shape) > (dim if dim is not None else 0)
             or (dim if dim is not None else 0) > len(input_shape) - 1
@@ -4602,7 +4406,7 @@ def torch_softmax(
             rt.doubt(doubts, "softmax.types", input.dtype)
         if len(input_shape) < 1 or len(input_shape) > 8:
             rt.doubt(doubts, "softmax.input_size/input.rank", len(input_shape))
-        if not rt.all(entry_2 >= 1 for entry_2 in input_shape):
+        if not rt.all_at_least(input_shape, 1):
             rt.doubt(
                 doubts,
                 "softmax.input_size/input.shape",
@@ -4645,7 +4449,7 @@ def torch_permute(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_permute_info.parameters[0], input)
     dims = rt.read_argument(_torch_permute_info.parameters[1], dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -4664,10 +4468,7 @@ def torch_permute(
         for entry in dims
     ):
         rt.doubt(doubts, "valid.dim/1", dims, len(input.dims))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", dims, len(input.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -4714,7 +4515,7 @@ def torch_permute(
             rt.doubt(doubts, "permute.types", input.dtype, len(input.dims))
         if len(input.dims) < 1 or len(input.dims) > 8:
             rt.doubt(doubts, "permute.input_size/input.rank", len(input.dims))
-        if not rt.all(entry_5 >= 1 for entry_5 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "permute.input_size/input.shape",
@@ -4725,8 +4526,7 @@ def torch_permute(
         if len(input.dims) < 2:
             rt.doubt(doubts, "permute.several_axes", len(input.dims))
         runs = 1 + rt.total(
-            0 if next == axis_5 + 1 else 1
-            for axis_5, next in zip(order, order[1:], strict=False)
+            0 if next == axis_5 + 1 else 1 for axis_5, next in zip(order, order[1:])
         )
         if runs > 6:
             rt.doubt(
@@ -4762,7 +4562,7 @@ def transpose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Swaps two axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_transpose_info.parameters[0], input)
     if type(dim0) is not int:
         dim0 = rt.read_argument(_transpose_info.parameters[1], dim0)
@@ -4839,7 +4639,7 @@ def transpose(
             rt.doubt(doubts, "permute.types", input.dtype, len(input.dims))
         if len(input.dims) < 1 or len(input.dims) > 8:
             rt.doubt(doubts, "permute.input_size/input.rank", len(input.dims))
-        if not rt.all(entry_3 >= 1 for entry_3 in input.dims):
+        if not rt.all_at_least(input.dims, 1):
             rt.doubt(
                 doubts,
                 "permute.input_size/input.shape",
@@ -4850,8 +4650,7 @@ def transpose(
         if len(input.dims) < 2:
             rt.doubt(doubts, "permute.several_axes", len(input.dims))
         runs = 1 + rt.total(
-            0 if next == axis_5 + 1 else 1
-            for axis_5, next in zip(order, order[1:], strict=False)
+            0 if next == axis_5 + 1 else 1 for axis_5, next in zip(order, order[1:])
         )
         if runs > 6:
             rt.doubt(
@@ -4886,7 +4685,7 @@ def torch_tile(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along its last axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_torch_tile_info.parameters[0], input)
     dims = rt.read_argument(_torch_tile_info.parameters[1], dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -4894,7 +4693,7 @@ def torch_tile(
         rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
-    if not rt.all(entry >= 0 for entry in dims):
+    if not rt.all_at_least(dims, 0):
         rt.doubt(
             doubts, "valid.repeats", dims, holds=rt.every(entry >= 0 for entry in dims)
         )
@@ -4903,40 +4702,34 @@ def torch_tile(
     output_shape = tuple(
         n * count
         for n, count in zip(
-            (*(1 for entry_2 in dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(dims) :]), *dims),
-            strict=False,
+            (*(1,) * len(dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(dims) :]), *dims),
         )
     )
     if output_dtype != "" and output_dtype != input.dtype:
         rt.doubt(doubts, "output_type", output_dtype, input.dtype)
-    axes = (*(1 for entry_4 in (1, 1)[len(output_shape) :]), *output_shape)
-    input_shape = (*(1 for entry_5 in axes[len(input.dims) :]), *input.dims)
-    if len((*(1 for entry_6 in axes[len(dims) :]), *dims)) != len(input_shape):
+    axes = (*(1,) * len((1, 1)[len(output_shape) :]), *output_shape)
+    input_shape = (*(1,) * len(axes[len(input.dims) :]), *input.dims)
+    if len((*(1,) * len(axes[len(dims) :]), *dims)) != len(input_shape):
         rt.doubt(
             doubts,
             "tile.valid.reps/1",
-            len((*(1 for entry_6 in axes[len(dims) :]), *dims)),
+            len((*(1,) * len(axes[len(dims) :]), *dims)),
             len(input_shape),
-            (*(1 for entry_6 in axes[len(dims) :]), *dims),
+            (*(1,) * len(axes[len(dims) :]), *dims),
         )
-    if not rt.all(
-        entry_7 >= 0 for entry_7 in (*(1 for entry_6 in axes[len(dims) :]), *dims)
-    ):
+    if not rt.all_at_least((*(1,) * len(axes[len(dims) :]), *dims), 0):
         rt.doubt(
             doubts,
             "tile.valid.reps/2",
-            (*(1 for entry_6 in axes[len(dims) :]), *dims),
+            (*(1,) * len(axes[len(dims) :]), *dims),
             holds=rt.every(
-                entry_7 >= 0
-                for entry_7 in (*(1 for entry_6 in axes[len(dims) :]), *dims)
+                entry_7 >= 0 for entry_7 in (*(1,) * len(axes[len(dims) :]), *dims)
             ),
         )
     output_shape_2 = tuple(
         size * count_2
-        for size, count_2 in zip(
-            input_shape, (*(1 for entry_6 in axes[len(dims) :]), *dims), strict=False
-        )
+        for size, count_2 in zip(input_shape, (*(1,) * len(axes[len(dims) :]), *dims))
     )
     if input.dtype != input.dtype:
         rt.doubt(doubts, "tile.valid.output_type", input.dtype, input.dtype)
@@ -4944,7 +4737,7 @@ def torch_tile(
         rt.doubt(doubts, "tile.types", input.dtype)
     if len(output_shape_2) < 1 or len(output_shape_2) > 8:
         rt.doubt(doubts, "tile.output_size/output.rank", len(output_shape_2))
-    if not rt.all(entry_8 >= 1 for entry_8 in output_shape_2):
+    if not rt.all_at_least(output_shape_2, 1):
         rt.doubt(
             doubts,
             "tile.output_size/output.shape",
@@ -4977,7 +4770,7 @@ def repeat(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along every axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_repeat_info.parameters[0], input)
     repeats = rt.read_argument(_repeat_info.parameters[1], repeats)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -4987,7 +4780,7 @@ def repeat(
     doubts: list[rt.Doubt] = []
     if len(repeats) < len(input.dims):
         rt.doubt(doubts, "valid.count", len(repeats), len(input.dims), repeats)
-    if not rt.all(entry >= 0 for entry in repeats):
+    if not rt.all_at_least(repeats, 0):
         rt.doubt(
             doubts,
             "valid.repeats",
@@ -4999,41 +4792,36 @@ def repeat(
     output_shape = tuple(
         n * count
         for n, count in zip(
-            (*(1 for entry_2 in repeats[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(repeats) :]), *repeats),
-            strict=False,
+            (*(1,) * len(repeats[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(repeats) :]), *repeats),
         )
     )
     if output_dtype != "" and output_dtype != input.dtype:
         rt.doubt(doubts, "output_type", output_dtype, input.dtype)
-    axes = (*(1 for entry_4 in (1, 1)[len(output_shape) :]), *output_shape)
-    input_shape = (*(1 for entry_5 in axes[len(input.dims) :]), *input.dims)
-    if len((*(1 for entry_6 in axes[len(repeats) :]), *repeats)) != len(input_shape):
+    axes = (*(1,) * len((1, 1)[len(output_shape) :]), *output_shape)
+    input_shape = (*(1,) * len(axes[len(input.dims) :]), *input.dims)
+    if len((*(1,) * len(axes[len(repeats) :]), *repeats)) != len(input_shape):
         rt.doubt(
             doubts,
             "tile.valid.reps/1",
-            len((*(1 for entry_6 in axes[len(repeats) :]), *repeats)),
+            len((*(1,) * len(axes[len(repeats) :]), *repeats)),
             len(input_shape),
-            (*(1 for entry_6 in axes[len(repeats) :]), *repeats),
+            (*(1,) * len(axes[len(repeats) :]), *repeats),
         )
-    if not rt.all(
-        entry_7 >= 0 for entry_7 in (*(1 for entry_6 in axes[len(repeats) :]), *repeats)
-    ):
+    if not rt.all_at_least((*(1,) * len(axes[len(repeats) :]), *repeats), 0):
         rt.doubt(
             doubts,
             "tile.valid.reps/2",
-            (*(1 for entry_6 in axes[len(repeats) :]), *repeats),
+            (*(1,) * len(axes[len(repeats) :]), *repeats),
             holds=rt.every(
                 entry_7 >= 0
-                for entry_7 in (*(1 for entry_6 in axes[len(repeats) :]), *repeats)
+                for entry_7 in (*(1,) * len(axes[len(repeats) :]), *repeats)
             ),
         )
     output_shape_2 = tuple(
         size * count_2
         for size, count_2 in zip(
-            input_shape,
-            (*(1 for entry_6 in axes[len(repeats) :]), *repeats),
-            strict=False,
+            input_shape, (*(1,) * len(axes[len(repeats) :]), *repeats)
         )
     )
     if input.dtype != input.dtype:
@@ -5042,7 +4830,7 @@ def repeat(
         rt.doubt(doubts, "tile.types", input.dtype)
     if len(output_shape_2) < 1 or len(output_shape_2) > 8:
         rt.doubt(doubts, "tile.output_size/output.rank", len(output_shape_2))
-    if not rt.all(entry_8 >= 1 for entry_8 in output_shape_2):
+    if not rt.all_at_least(output_shape_2, 1):
         rt.doubt(
             doubts,
             "tile.output_size/output.shape",

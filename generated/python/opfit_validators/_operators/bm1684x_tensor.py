@@ -25,9 +25,9 @@ def add(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds two tensors that broadcast. scale and zero_point are the operands', then the output's."""
-    if not (isinstance(tensor_i0, Tensor) and tensor_i0.complete):
+    if not (type(tensor_i0) is Tensor and tensor_i0.complete):
         tensor_i0 = rt.read_argument(_add_info.parameters[0], tensor_i0)
-    if not (isinstance(tensor_i1, Tensor) and tensor_i1.complete):
+    if not (type(tensor_i1) is Tensor and tensor_i1.complete):
         tensor_i1 = rt.read_argument(_add_info.parameters[1], tensor_i1)
     if scale is not None:
         scale = rt.read_argument(_add_info.parameters[2], scale)
@@ -48,15 +48,8 @@ def add(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (
-                *(1 for entry_4 in tensor_i1.dims[len(tensor_i0.dims) :]),
-                *tensor_i0.dims,
-            ),
-            (
-                *(1 for entry_5 in tensor_i0.dims[len(tensor_i1.dims) :]),
-                *tensor_i1.dims,
-            ),
-            strict=False,
+            (*(1,) * len(tensor_i1.dims[len(tensor_i0.dims) :]), *tensor_i0.dims),
+            (*(1,) * len(tensor_i0.dims[len(tensor_i1.dims) :]), *tensor_i1.dims),
         )
     ):
         rt.doubt(
@@ -68,14 +61,13 @@ def add(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
                     (
-                        *(1 for entry_4 in tensor_i1.dims[len(tensor_i0.dims) :]),
+                        *(1,) * len(tensor_i1.dims[len(tensor_i0.dims) :]),
                         *tensor_i0.dims,
                     ),
                     (
-                        *(1 for entry_5 in tensor_i0.dims[len(tensor_i1.dims) :]),
+                        *(1,) * len(tensor_i0.dims[len(tensor_i1.dims) :]),
                         *tensor_i1.dims,
                     ),
-                    strict=False,
                 )
             ),
         )
@@ -95,15 +87,8 @@ def add(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (
-                *(1 for entry_6 in tensor_i1.dims[len(tensor_i0.dims) :]),
-                *tensor_i0.dims,
-            ),
-            (
-                *(1 for entry_7 in tensor_i0.dims[len(tensor_i1.dims) :]),
-                *tensor_i1.dims,
-            ),
-            strict=False,
+            (*(1,) * len(tensor_i1.dims[len(tensor_i0.dims) :]), *tensor_i0.dims),
+            (*(1,) * len(tensor_i0.dims[len(tensor_i1.dims) :]), *tensor_i1.dims),
         )
     )
     if (output_dtype if output_dtype != "" else result_type) != result_type:
@@ -140,7 +125,7 @@ def add(
         )
     if len(output_shape) < 1 or len(output_shape) > 8:
         rt.doubt(doubts, "output_size/output.rank", len(output_shape))
-    if not rt.all(entry_8 >= 1 for entry_8 in output_shape):
+    if not rt.all_at_least(output_shape, 1):
         rt.doubt(
             doubts,
             "output_size/output.shape",
@@ -254,7 +239,7 @@ def softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Turns the entries along one axis into probabilities."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_softmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_softmax_info.parameters[1], axis)
@@ -280,7 +265,7 @@ def softmax(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry >= 1 for entry in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",
@@ -320,7 +305,7 @@ def permute(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_permute_info.parameters[0], input)
     order = rt.read_argument(_permute_info.parameters[1], order)
     if out_name is not None and type(out_name) is not str:
@@ -359,7 +344,7 @@ def permute(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) < 1 or len(input.dims) > 8:
         rt.doubt(doubts, "input_size/input.rank", len(input.dims))
-    if not rt.all(entry_3 >= 1 for entry_3 in input.dims):
+    if not rt.all_at_least(input.dims, 1):
         rt.doubt(
             doubts,
             "input_size/input.shape",
@@ -369,8 +354,7 @@ def permute(
     if len(input.dims) < 2:
         rt.doubt(doubts, "several_axes", len(input.dims))
     runs = 1 + rt.total(
-        0 if next == axis_5 + 1 else 1
-        for axis_5, next in zip(order, order[1:], strict=False)
+        0 if next == axis_5 + 1 else 1 for axis_5, next in zip(order, order[1:])
     )
     if runs > 6:
         rt.doubt(doubts, "many_runs", runs, holds=rt.UNKNOWN)
@@ -400,7 +384,7 @@ def tile(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats the whole tensor along each axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_tile_info.parameters[0], input)
     reps = rt.read_argument(_tile_info.parameters[1], reps)
     if out_name is not None and type(out_name) is not str:
@@ -416,9 +400,7 @@ def tile(
         rt.doubt(doubts, "valid.reps/2", reps)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
-    output_shape = tuple(
-        size * count for size, count in zip(input.dims, reps, strict=False)
-    )
+    output_shape = tuple(size * count for size, count in zip(input.dims, reps))
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
             doubts,
@@ -430,7 +412,7 @@ def tile(
         rt.doubt(doubts, "types", input.dtype)
     if len(output_shape) < 1 or len(output_shape) > 8:
         rt.doubt(doubts, "output_size/output.rank", len(output_shape))
-    if not rt.all(entry_2 >= 1 for entry_2 in output_shape):
+    if not rt.all_at_least(output_shape, 1):
         rt.doubt(
             doubts,
             "output_size/output.shape",

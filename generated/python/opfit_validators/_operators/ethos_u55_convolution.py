@@ -28,11 +28,11 @@ def CONV_2D(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over the height and the width, in groups of channels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_CONV_2D_info.parameters[0], input)
-    if not (isinstance(filter, Tensor) and filter.complete):
+    if not (type(filter) is Tensor and filter.complete):
         filter = rt.read_argument(_CONV_2D_info.parameters[1], filter)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_CONV_2D_info.parameters[2], bias)
     if type(padding) is not str:
         padding = rt.read_argument(_CONV_2D_info.parameters[3], padding)
@@ -53,6 +53,7 @@ def CONV_2D(
             _CONV_2D_info.parameters[8], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -77,7 +78,7 @@ def CONV_2D(
         "SIGN_BIT",
     ):
         rt.doubt(doubts, "valid.fused_activation_function", fused_activation_function)
-    if not rt.all(entry >= 1 for entry in filter.dims):
+    if not rt.all_at_least(filter.dims, 1):
         rt.doubt(
             doubts,
             "valid.geometry/filter.shape",
@@ -92,16 +93,12 @@ def CONV_2D(
         rt.doubt(doubts, "valid.geometry/dilation_h_factor", dilation_h_factor)
     if dilation_w_factor < 1:
         rt.doubt(doubts, "valid.geometry/dilation_w_factor", dilation_w_factor)
-    OH = (
-        (H + stride_h - 1) // (stride_h or 1)
-        if padding == "SAME"
-        else (H - (dilation_h_factor * (KH - 1) + 1)) // (stride_h or 1) + 1
-    )
-    OW = (
-        (W + stride_w - 1) // (stride_w or 1)
-        if padding == "SAME"
-        else (W - (dilation_w_factor * (KW - 1) + 1)) // (stride_w or 1) + 1
-    )
+    if padding == "SAME":
+        OH = (H + stride_h - 1) // (stride_h or 1)
+        OW = (W + stride_w - 1) // (stride_w or 1)
+    else:
+        OH = (H - (dilation_h_factor * (KH - 1) + 1)) // (stride_h or 1) + 1
+        OW = (W - (dilation_w_factor * (KW - 1) + 1)) // (stride_w or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -162,11 +159,11 @@ def CONV_2D(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in filter.dims):
+    if 0 in filter.dims:
         rt.doubt(doubts, "not_empty/2", filter.dims)
-    if bias is not None and rt.any(n_3 == 0 for n_3 in bias.dims):
+    if bias is not None and 0 in bias.dims:
         rt.doubt(doubts, "not_empty/3", bias.dims)
     if N == 0 or OH == 0 or OW == 0 or F0 == 0:
         rt.doubt(doubts, "not_empty/4", (N, OH, OW, F0))
@@ -184,13 +181,13 @@ def CONV_2D(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -200,12 +197,9 @@ def CONV_2D(
         )
     if bias is not None and bias.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", bias.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
@@ -253,16 +247,15 @@ def CONV_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -272,16 +265,15 @@ def CONV_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if filter.dtype != "int4":
         if filter.dtype not in ("int8", "uint8"):
@@ -452,11 +444,11 @@ def DEPTHWISE_CONV_2D(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over each channel alone."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_DEPTHWISE_CONV_2D_info.parameters[0], input)
-    if not (isinstance(filter, Tensor) and filter.complete):
+    if not (type(filter) is Tensor and filter.complete):
         filter = rt.read_argument(_DEPTHWISE_CONV_2D_info.parameters[1], filter)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_DEPTHWISE_CONV_2D_info.parameters[2], bias)
     if type(padding) is not str:
         padding = rt.read_argument(_DEPTHWISE_CONV_2D_info.parameters[3], padding)
@@ -481,6 +473,7 @@ def DEPTHWISE_CONV_2D(
             _DEPTHWISE_CONV_2D_info.parameters[9], depth_multiplier
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -505,7 +498,7 @@ def DEPTHWISE_CONV_2D(
         "SIGN_BIT",
     ):
         rt.doubt(doubts, "valid.fused_activation_function", fused_activation_function)
-    if not rt.all(entry >= 1 for entry in filter.dims):
+    if not rt.all_at_least(filter.dims, 1):
         rt.doubt(
             doubts,
             "valid.geometry/filter.shape",
@@ -520,16 +513,12 @@ def DEPTHWISE_CONV_2D(
         rt.doubt(doubts, "valid.geometry/dilation_h_factor", dilation_h_factor)
     if dilation_w_factor < 1:
         rt.doubt(doubts, "valid.geometry/dilation_w_factor", dilation_w_factor)
-    OH = (
-        (H + stride_h - 1) // (stride_h or 1)
-        if padding == "SAME"
-        else (H - (dilation_h_factor * (KH - 1) + 1)) // (stride_h or 1) + 1
-    )
-    OW = (
-        (W + stride_w - 1) // (stride_w or 1)
-        if padding == "SAME"
-        else (W - (dilation_w_factor * (KW - 1) + 1)) // (stride_w or 1) + 1
-    )
+    if padding == "SAME":
+        OH = (H + stride_h - 1) // (stride_h or 1)
+        OW = (W + stride_w - 1) // (stride_w or 1)
+    else:
+        OH = (H - (dilation_h_factor * (KH - 1) + 1)) // (stride_h or 1) + 1
+        OW = (W - (dilation_w_factor * (KW - 1) + 1)) // (stride_w or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -592,11 +581,11 @@ def DEPTHWISE_CONV_2D(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in filter.dims):
+    if 0 in filter.dims:
         rt.doubt(doubts, "not_empty/2", filter.dims)
-    if bias is not None and rt.any(n_3 == 0 for n_3 in bias.dims):
+    if bias is not None and 0 in bias.dims:
         rt.doubt(doubts, "not_empty/3", bias.dims)
     if N == 0 or OH == 0 or OW == 0 or F3 == 0:
         rt.doubt(doubts, "not_empty/4", (N, OH, OW, F3))
@@ -614,13 +603,13 @@ def DEPTHWISE_CONV_2D(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -630,12 +619,9 @@ def DEPTHWISE_CONV_2D(
         )
     if bias is not None and bias.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", bias.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
@@ -683,16 +669,15 @@ def DEPTHWISE_CONV_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -702,16 +687,15 @@ def DEPTHWISE_CONV_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if filter.dtype != "int4":
         if filter.dtype not in ("int8", "uint8"):
@@ -822,15 +806,15 @@ def TRANSPOSE_CONV(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The gradient of a convolution, which enlarges its input."""
-    if not (isinstance(output_shape, Tensor) and output_shape.complete):
+    if not (type(output_shape) is Tensor and output_shape.complete):
         output_shape = rt.read_argument(
             _TRANSPOSE_CONV_info.parameters[0], output_shape
         )
-    if not (isinstance(weights, Tensor) and weights.complete):
+    if not (type(weights) is Tensor and weights.complete):
         weights = rt.read_argument(_TRANSPOSE_CONV_info.parameters[1], weights)
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TRANSPOSE_CONV_info.parameters[2], input)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_TRANSPOSE_CONV_info.parameters[3], bias)
     if type(padding) is not str:
         padding = rt.read_argument(_TRANSPOSE_CONV_info.parameters[4], padding)
@@ -843,6 +827,7 @@ def TRANSPOSE_CONV(
             _TRANSPOSE_CONV_info.parameters[7], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -898,17 +883,13 @@ def TRANSPOSE_CONV(
             M,
             holds=rt.at(output_shape, 3) == M,
         )
-    OH = (
-        rt.at(output_shape, 1)
-        if isinstance(output_shape, tuple)
-        else stated.get("output_height", rt.UNKNOWN)
-    )
-    OW = (
-        rt.at(output_shape, 2)
-        if isinstance(output_shape, tuple)
-        else stated.get("output_width", rt.UNKNOWN)
-    )
-    if not rt.all(entry >= 1 for entry in weights.dims):
+    if isinstance(output_shape, tuple):
+        OH = rt.at(output_shape, 1)
+        OW = rt.at(output_shape, 2)
+    else:
+        OH = stated.get("output_height", rt.UNKNOWN)
+        OW = stated.get("output_width", rt.UNKNOWN)
+    if not rt.all_at_least(weights.dims, 1):
         rt.doubt(
             doubts,
             "valid.geometry/weights.shape",
@@ -981,13 +962,13 @@ def TRANSPOSE_CONV(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if isinstance(output_shape, Tensor) and rt.any(n == 0 for n in output_shape.dims):
+    if isinstance(output_shape, Tensor) and 0 in output_shape.dims:
         rt.doubt(doubts, "not_empty/1", output_shape.dims)
-    if rt.any(n_2 == 0 for n_2 in weights.dims):
+    if 0 in weights.dims:
         rt.doubt(doubts, "not_empty/2", weights.dims)
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/3", input.dims)
-    if bias is not None and rt.any(n_4 == 0 for n_4 in bias.dims):
+    if bias is not None and 0 in bias.dims:
         rt.doubt(doubts, "not_empty/4", bias.dims)
     if N == 0 or OH == 0 or OW == 0 or M == 0:
         rt.doubt(doubts, "not_empty/5", (N, OH, OW, M))
@@ -1005,13 +986,13 @@ def TRANSPOSE_CONV(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if (
         isinstance(output_shape, Tensor)
@@ -1031,12 +1012,9 @@ def TRANSPOSE_CONV(
         rt.doubt(doubts, "scales/3", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if bias is not None and bias.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/4", bias.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/5",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/5", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
@@ -1084,16 +1062,15 @@ def TRANSPOSE_CONV(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1103,16 +1080,15 @@ def TRANSPOSE_CONV(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not OH == H * stride_h + (
         0 if padding == "SAME" else rt.greatest((KH - stride_h, 0))
@@ -1272,11 +1248,11 @@ def FULLY_CONNECTED(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies each row of features by a matrix."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_FULLY_CONNECTED_info.parameters[0], input)
-    if not (isinstance(filter, Tensor) and filter.complete):
+    if not (type(filter) is Tensor and filter.complete):
         filter = rt.read_argument(_FULLY_CONNECTED_info.parameters[1], filter)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_FULLY_CONNECTED_info.parameters[2], bias)
     if type(keep_num_dims) is not bool:
         keep_num_dims = rt.read_argument(
@@ -1287,6 +1263,7 @@ def FULLY_CONNECTED(
             _FULLY_CONNECTED_info.parameters[4], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1304,7 +1281,7 @@ def FULLY_CONNECTED(
         "SIGN_BIT",
     ):
         rt.doubt(doubts, "valid.fused_activation_function", fused_activation_function)
-    if not rt.all(entry >= 1 for entry in filter.dims):
+    if not rt.all_at_least(filter.dims, 1):
         rt.doubt(
             doubts,
             "valid.features/1",
@@ -1385,13 +1362,13 @@ def FULLY_CONNECTED(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in filter.dims):
+    if 0 in filter.dims:
         rt.doubt(doubts, "not_empty/2", filter.dims)
-    if bias is not None and rt.any(n_3 == 0 for n_3 in bias.dims):
+    if bias is not None and 0 in bias.dims:
         rt.doubt(doubts, "not_empty/3", bias.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/4", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1407,13 +1384,13 @@ def FULLY_CONNECTED(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1423,12 +1400,9 @@ def FULLY_CONNECTED(
         )
     if bias is not None and bias.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", bias.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
@@ -1468,16 +1442,15 @@ def FULLY_CONNECTED(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1487,16 +1460,15 @@ def FULLY_CONNECTED(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not rt.all(entry_7 == 1 for entry_7 in between):
         rt.doubt(
@@ -1585,17 +1557,17 @@ def FULLY_CONNECTED(
         "bool",
     ) and not (
         filter.traits.get("constant", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        or requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "output_quantized",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             filter.traits.get("constant", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(filter.traits.get("constant", rt.UNKNOWN)),
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+                requested_traits.get("quantized", rt.UNKNOWN),
             ),
         )
     if (
@@ -1660,15 +1632,16 @@ def BATCH_MATMUL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies matrices, either of which may be transposed first."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_BATCH_MATMUL_info.parameters[0], x)
-    if not (isinstance(y, Tensor) and y.complete):
+    if not (type(y) is Tensor and y.complete):
         y = rt.read_argument(_BATCH_MATMUL_info.parameters[1], y)
     if type(adj_x) is not bool:
         adj_x = rt.read_argument(_BATCH_MATMUL_info.parameters[2], adj_x)
     if type(adj_y) is not bool:
         adj_y = rt.read_argument(_BATCH_MATMUL_info.parameters[3], adj_y)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1680,8 +1653,12 @@ def BATCH_MATMUL(
     Y1, Y2 = y.dims[-2:] if len(y.dims[-2:]) == 2 else (0, 0)
     if len(y.dims) < 2:
         rt.doubt(doubts, "valid.y", y.dims)
-    M = X2 if adj_x else X1
-    K = X1 if adj_x else X2
+    if adj_x:
+        M = X2
+        K = X1
+    else:
+        M = X1
+        K = X2
     N = Y1 if adj_y else Y2
     if not K == (Y2 if adj_y else Y1):
         rt.doubt(
@@ -1697,9 +1674,8 @@ def BATCH_MATMUL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in y_batch[len(x_batch) :]), *x_batch),
-            (*(1 for entry_2 in x_batch[len(y_batch) :]), *y_batch),
-            strict=False,
+            (*(1,) * len(y_batch[len(x_batch) :]), *x_batch),
+            (*(1,) * len(x_batch[len(y_batch) :]), *y_batch),
         )
     ):
         rt.doubt(
@@ -1710,9 +1686,8 @@ def BATCH_MATMUL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in y_batch[len(x_batch) :]), *x_batch),
-                    (*(1 for entry_2 in x_batch[len(y_batch) :]), *y_batch),
-                    strict=False,
+                    (*(1,) * len(y_batch[len(x_batch) :]), *x_batch),
+                    (*(1,) * len(x_batch[len(y_batch) :]), *y_batch),
                 )
             ),
         )
@@ -1726,9 +1701,8 @@ def BATCH_MATMUL(
                 else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
             )
             for m_2, n_2 in zip(
-                (*(1 for entry_3 in y_batch[len(x_batch) :]), *x_batch),
-                (*(1 for entry_4 in x_batch[len(y_batch) :]), *y_batch),
-                strict=False,
+                (*(1,) * len(y_batch[len(x_batch) :]), *x_batch),
+                (*(1,) * len(x_batch[len(y_batch) :]), *y_batch),
             )
         ),
         M,
@@ -1760,11 +1734,11 @@ def BATCH_MATMUL(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in x.dims):
+    if 0 in x.dims:
         rt.doubt(doubts, "not_empty/1", x.dims)
-    if rt.any(n_4 == 0 for n_4 in y.dims):
+    if 0 in y.dims:
         rt.doubt(doubts, "not_empty/2", y.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if x.dtype in ("int8", "uint8", "int16") and not x.traits.get(
         "quantized", rt.UNKNOWN
@@ -1790,38 +1764,28 @@ def BATCH_MATMUL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if x.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", x.traits.get("scale", rt.UNKNOWN), holds=False)
     if y.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", y.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if x.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", x.traits.get("per_axis", rt.UNKNOWN))
     if y.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", y.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if x.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/x.dtype", x.dtype)
     if y.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -1874,16 +1838,15 @@ def BATCH_MATMUL(
             y.traits.get("zero_point", rt.UNKNOWN),
             holds=y.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else x.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else x.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if x.dtype == "uint8" and not x.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1901,16 +1864,15 @@ def BATCH_MATMUL(
             y.traits.get("zero_point", rt.UNKNOWN),
             holds=y.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else x.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else x.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if x.dtype != "int8":
         rt.doubt(doubts, "matmul_type", x.dtype)

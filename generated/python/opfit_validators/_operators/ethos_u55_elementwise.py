@@ -20,9 +20,10 @@ def NEG(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Changes the sign."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_NEG_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -44,9 +45,9 @@ def NEG(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -62,34 +63,24 @@ def NEG(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -128,16 +119,15 @@ def NEG(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -147,16 +137,15 @@ def NEG(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _NEG_info,
@@ -182,9 +171,10 @@ def QUANTIZE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same values in the output's quantisation."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_QUANTIZE_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -206,21 +196,14 @@ def QUANTIZE(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -267,16 +250,15 @@ def QUANTIZE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -286,16 +268,15 @@ def QUANTIZE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _QUANTIZE_info,
@@ -321,9 +302,10 @@ def RELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps below at 0."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -347,9 +329,9 @@ def RELU(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -365,34 +347,24 @@ def RELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -439,16 +411,15 @@ def RELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -458,16 +429,15 @@ def RELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _RELU_info,
@@ -493,9 +463,10 @@ def RELU6(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to 0..6."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU6_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -519,9 +490,9 @@ def RELU6(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -537,34 +508,24 @@ def RELU6(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -611,16 +572,15 @@ def RELU6(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -630,16 +590,15 @@ def RELU6(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _RELU6_info,
@@ -665,9 +624,10 @@ def RELU_0_TO_1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to 0..1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_0_TO_1_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -691,9 +651,9 @@ def RELU_0_TO_1(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -709,34 +669,24 @@ def RELU_0_TO_1(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -783,16 +733,15 @@ def RELU_0_TO_1(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -802,16 +751,15 @@ def RELU_0_TO_1(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _RELU_0_TO_1_info,
@@ -837,9 +785,10 @@ def RELU_N1_TO_1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to -1..1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_N1_TO_1_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -863,9 +812,9 @@ def RELU_N1_TO_1(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -881,34 +830,24 @@ def RELU_N1_TO_1(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -955,16 +894,15 @@ def RELU_N1_TO_1(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -974,16 +912,15 @@ def RELU_N1_TO_1(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _RELU_N1_TO_1_info,
@@ -1009,9 +946,10 @@ def LOGISTIC(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sigmoid."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOGISTIC_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1035,9 +973,9 @@ def LOGISTIC(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1053,34 +991,24 @@ def LOGISTIC(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1127,16 +1055,15 @@ def LOGISTIC(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1146,16 +1073,15 @@ def LOGISTIC(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _LOGISTIC_info,
@@ -1181,9 +1107,10 @@ def TANH(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TANH_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1207,9 +1134,9 @@ def TANH(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1225,34 +1152,24 @@ def TANH(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1299,16 +1216,15 @@ def TANH(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1318,16 +1234,15 @@ def TANH(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _TANH_info,
@@ -1354,20 +1269,20 @@ def SQUARED_DIFFERENCE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The square of the difference."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_SQUARED_DIFFERENCE_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_SQUARED_DIFFERENCE_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -1378,9 +1293,8 @@ def SQUARED_DIFFERENCE(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -1393,9 +1307,8 @@ def SQUARED_DIFFERENCE(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -1424,11 +1337,11 @@ def SQUARED_DIFFERENCE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -1454,13 +1367,13 @@ def SQUARED_DIFFERENCE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -1470,26 +1383,16 @@ def SQUARED_DIFFERENCE(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -1552,16 +1455,15 @@ def SQUARED_DIFFERENCE(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1579,16 +1481,15 @@ def SQUARED_DIFFERENCE(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _SQUARED_DIFFERENCE_info,
@@ -1614,9 +1515,10 @@ def ABS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The absolute value."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ABS_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1638,9 +1540,9 @@ def ABS(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1656,34 +1558,24 @@ def ABS(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1730,16 +1622,15 @@ def ABS(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1749,16 +1640,15 @@ def ABS(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -1791,9 +1681,10 @@ def ELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ELU_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1815,9 +1706,9 @@ def ELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1833,34 +1724,24 @@ def ELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1907,16 +1788,15 @@ def ELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1926,16 +1806,15 @@ def ELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -1970,9 +1849,10 @@ def EXP(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EXP_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1996,9 +1876,9 @@ def EXP(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2014,34 +1894,24 @@ def EXP(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2088,16 +1958,15 @@ def EXP(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2107,16 +1976,15 @@ def EXP(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -2150,11 +2018,12 @@ def GELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The Gaussian error linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_GELU_info.parameters[0], input)
     if type(approximate) is not bool:
         approximate = rt.read_argument(_GELU_info.parameters[1], approximate)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2176,9 +2045,9 @@ def GELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2194,34 +2063,24 @@ def GELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2268,16 +2127,15 @@ def GELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2287,16 +2145,15 @@ def GELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -2331,9 +2188,10 @@ def HARD_SWISH(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x times relu6(x + 3) / 6."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_HARD_SWISH_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2357,9 +2215,9 @@ def HARD_SWISH(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2375,34 +2233,24 @@ def HARD_SWISH(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2449,16 +2297,15 @@ def HARD_SWISH(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2468,16 +2315,15 @@ def HARD_SWISH(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -2513,10 +2359,11 @@ def LEAKY_RELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative values."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LEAKY_RELU_info.parameters[0], input)
     alpha = rt.read_argument(_LEAKY_RELU_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2538,9 +2385,9 @@ def LEAKY_RELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2556,34 +2403,24 @@ def LEAKY_RELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2630,16 +2467,15 @@ def LEAKY_RELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2649,16 +2485,15 @@ def LEAKY_RELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -2691,9 +2526,10 @@ def RSQRT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """1 over the square root."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RSQRT_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2717,9 +2553,9 @@ def RSQRT(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2735,34 +2571,24 @@ def RSQRT(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2809,16 +2635,15 @@ def RSQRT(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2828,16 +2653,15 @@ def RSQRT(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if (output_dtype if output_dtype != "" else input.dtype) != input.dtype:
         rt.doubt(
@@ -2872,9 +2696,10 @@ def LOG(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The natural logarithm."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOG_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2898,9 +2723,9 @@ def LOG(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2916,34 +2741,24 @@ def LOG(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2990,16 +2805,15 @@ def LOG(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3009,16 +2823,15 @@ def LOG(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if input.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "input_type", input.dtype)
@@ -3054,11 +2867,12 @@ def ARG_MAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the greatest along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ARG_MAX_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_ARG_MAX_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3106,23 +2920,16 @@ def ARG_MAX(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else "int32") not in (
@@ -3153,16 +2960,15 @@ def ARG_MAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else "int32") == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else "int32"
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else "int32",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3172,16 +2978,15 @@ def ARG_MAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else "int32") == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else "int32"
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else "int32",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if input.dtype not in ("int8", "uint8"):
         rt.doubt(doubts, "eight_bits", input.dtype)
@@ -3231,20 +3036,20 @@ def PRELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative values by learnt slopes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PRELU_info.parameters[0], input)
-    if not (isinstance(alpha, Tensor) and alpha.complete):
+    if not (type(alpha) is Tensor and alpha.complete):
         alpha = rt.read_argument(_PRELU_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in alpha.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(alpha.dims) :]), *alpha.dims),
-            strict=False,
+            (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
         )
     ):
         rt.doubt(
@@ -3255,9 +3060,8 @@ def PRELU(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in alpha.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(alpha.dims) :]), *alpha.dims),
-                    strict=False,
+                    (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
                 )
             ),
         )
@@ -3270,9 +3074,8 @@ def PRELU(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in alpha.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(alpha.dims) :]), *alpha.dims),
-            strict=False,
+            (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -3301,11 +3104,11 @@ def PRELU(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_4 == 0 for n_4 in alpha.dims):
+    if 0 in alpha.dims:
         rt.doubt(doubts, "not_empty/2", alpha.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3321,36 +3124,26 @@ def PRELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if alpha.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", alpha.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3397,16 +3190,15 @@ def PRELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3416,16 +3208,15 @@ def PRELU(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if alpha.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "slopes_per_tensor", alpha.traits.get("per_axis", rt.UNKNOWN))
@@ -3472,10 +3263,11 @@ def SOFTMAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises the exponentials along the last axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SOFTMAX_info.parameters[0], input)
     beta = rt.read_argument(_SOFTMAX_info.parameters[1], beta)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3503,9 +3295,9 @@ def SOFTMAX(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3521,34 +3313,24 @@ def SOFTMAX(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3595,16 +3377,15 @@ def SOFTMAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3614,16 +3395,15 @@ def SOFTMAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     area = rt.product(outer[-2:])
     if not area <= 65536:
@@ -3643,14 +3423,9 @@ def SOFTMAX(
     if beta < 0:
         rt.doubt(doubts, "beta", beta)
     if input.dtype == "int16":
-        if (
-            not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
-        ):
+        if not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
             rt.doubt(
-                doubts,
-                "symmetric",
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                doubts, "symmetric", requested_traits.get("zero_point", rt.UNKNOWN)
             )
     if input.dtype == "int16":
         if not input.traits.get("zero_point", rt.UNKNOWN) == 0:
@@ -3683,15 +3458,16 @@ def ADD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sum."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_ADD_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_ADD_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _ADD_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3707,9 +3483,8 @@ def ADD(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -3720,9 +3495,8 @@ def ADD(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -3735,9 +3509,8 @@ def ADD(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -3764,11 +3537,11 @@ def ADD(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -3794,13 +3567,13 @@ def ADD(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -3810,26 +3583,16 @@ def ADD(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -3882,16 +3645,15 @@ def ADD(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3909,16 +3671,15 @@ def ADD(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if input2.dtype != input1.dtype:
         rt.doubt(doubts, "same_inputs", input2.dtype, input1.dtype)
@@ -3982,15 +3743,16 @@ def MUL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The product."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MUL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MUL_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _MUL_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4006,9 +3768,8 @@ def MUL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4019,9 +3780,8 @@ def MUL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4034,9 +3794,8 @@ def MUL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4063,11 +3822,11 @@ def MUL(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4093,13 +3852,13 @@ def MUL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4109,26 +3868,16 @@ def MUL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -4181,16 +3930,15 @@ def MUL(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -4208,16 +3956,15 @@ def MUL(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if input2.dtype != input1.dtype:
         rt.doubt(doubts, "same_inputs", input2.dtype, input1.dtype)
@@ -4281,15 +4028,16 @@ def SUB(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The difference."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_SUB_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_SUB_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _SUB_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4305,9 +4053,8 @@ def SUB(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4318,9 +4065,8 @@ def SUB(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4333,9 +4079,8 @@ def SUB(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4362,11 +4107,11 @@ def SUB(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4392,13 +4137,13 @@ def SUB(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4408,26 +4153,16 @@ def SUB(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -4480,16 +4215,15 @@ def SUB(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -4507,16 +4241,15 @@ def SUB(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if input2.dtype != input1.dtype:
         rt.doubt(doubts, "same_inputs", input2.dtype, input1.dtype)
@@ -4579,20 +4312,20 @@ def MAXIMUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The greater of two."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MAXIMUM_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MAXIMUM_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4603,9 +4336,8 @@ def MAXIMUM(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4618,9 +4350,8 @@ def MAXIMUM(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4647,11 +4378,11 @@ def MAXIMUM(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4677,13 +4408,13 @@ def MAXIMUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4693,26 +4424,16 @@ def MAXIMUM(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -4775,16 +4496,15 @@ def MAXIMUM(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -4802,112 +4522,89 @@ def MAXIMUM(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not (
         (
             input1.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input1.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input1.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input1.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/1",
             input1.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input1.traits.get("scale", rt.UNKNOWN),
             input1.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input1.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input1.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input1.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input1.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
     if not (
         (
             input2.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input2.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input2.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input2.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/2",
             input2.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input2.traits.get("scale", rt.UNKNOWN),
             input2.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input2.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input2.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input2.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input2.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
@@ -4945,20 +4642,20 @@ def MINIMUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The lesser of two."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MINIMUM_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MINIMUM_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4969,9 +4666,8 @@ def MINIMUM(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4984,9 +4680,8 @@ def MINIMUM(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -5013,11 +4708,11 @@ def MINIMUM(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -5043,13 +4738,13 @@ def MINIMUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -5059,26 +4754,16 @@ def MINIMUM(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
@@ -5141,16 +4826,15 @@ def MINIMUM(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input1.dtype == "uint8" and not input1.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -5168,112 +4852,89 @@ def MINIMUM(
             input2.traits.get("zero_point", rt.UNKNOWN),
             holds=input2.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input1.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input1.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/6",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not (
         (
             input1.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input1.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input1.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input1.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/1",
             input1.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input1.traits.get("scale", rt.UNKNOWN),
             input1.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input1.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input1.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input1.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input1.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
     if not (
         (
             input2.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input2.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input2.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input2.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/2",
             input2.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input2.traits.get("scale", rt.UNKNOWN),
             input2.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input2.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input2.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input2.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input2.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
@@ -5311,9 +4972,9 @@ def EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether two are equal."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5323,9 +4984,8 @@ def EQUAL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5336,9 +4996,8 @@ def EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5351,9 +5010,8 @@ def EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5376,9 +5034,9 @@ def GREATER(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is greater."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_GREATER_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_GREATER_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5388,9 +5046,8 @@ def GREATER(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5401,9 +5058,8 @@ def GREATER(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5416,9 +5072,8 @@ def GREATER(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5441,9 +5096,9 @@ def GREATER_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is at least the second."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_GREATER_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_GREATER_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5453,9 +5108,8 @@ def GREATER_EQUAL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5466,9 +5120,8 @@ def GREATER_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5481,9 +5134,8 @@ def GREATER_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5506,9 +5158,9 @@ def LESS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is less."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LESS_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LESS_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5518,9 +5170,8 @@ def LESS(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5531,9 +5182,8 @@ def LESS(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5546,9 +5196,8 @@ def LESS(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5571,9 +5220,9 @@ def LESS_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is at most the second."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LESS_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LESS_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5583,9 +5232,8 @@ def LESS_EQUAL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5596,9 +5244,8 @@ def LESS_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5611,9 +5258,8 @@ def LESS_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5636,9 +5282,9 @@ def NOT_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether two differ."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_NOT_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_NOT_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5648,9 +5294,8 @@ def NOT_EQUAL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5661,9 +5306,8 @@ def NOT_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5676,9 +5320,8 @@ def NOT_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5701,9 +5344,9 @@ def LOGICAL_AND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether both are true."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LOGICAL_AND_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LOGICAL_AND_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5713,9 +5356,8 @@ def LOGICAL_AND(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5726,9 +5368,8 @@ def LOGICAL_AND(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5741,9 +5382,8 @@ def LOGICAL_AND(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5765,7 +5405,7 @@ def LOGICAL_NOT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The opposite."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOGICAL_NOT_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5794,9 +5434,9 @@ def LOGICAL_OR(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether either is true."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LOGICAL_OR_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LOGICAL_OR_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5806,9 +5446,8 @@ def LOGICAL_OR(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5819,9 +5458,8 @@ def LOGICAL_OR(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5834,9 +5472,8 @@ def LOGICAL_OR(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     rt.doubt(doubts, "booleans")
@@ -5860,11 +5497,11 @@ def SELECT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x where the condition holds, and y elsewhere."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_SELECT_info.parameters[0], condition)
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_SELECT_info.parameters[1], x)
-    if not (isinstance(y, Tensor) and y.complete):
+    if not (type(y) is Tensor and y.complete):
         y = rt.read_argument(_SELECT_info.parameters[2], y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5913,11 +5550,11 @@ def SELECT_V2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x where the condition holds, and y elsewhere, all three broadcast."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_SELECT_V2_info.parameters[0], condition)
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_SELECT_V2_info.parameters[1], x)
-    if not (isinstance(y, Tensor) and y.complete):
+    if not (type(y) is Tensor and y.complete):
         y = rt.read_argument(_SELECT_V2_info.parameters[2], y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -5929,17 +5566,15 @@ def SELECT_V2(
     values = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in y.dims[len(x.dims) :]), *x.dims),
-            (*(1 for entry_2 in x.dims[len(y.dims) :]), *y.dims),
-            strict=False,
+            (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+            (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
         )
     )
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in y.dims[len(x.dims) :]), *x.dims),
-            (*(1 for entry_4 in x.dims[len(y.dims) :]), *y.dims),
-            strict=False,
+            (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+            (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
         )
     ):
         rt.doubt(
@@ -5950,18 +5585,16 @@ def SELECT_V2(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in y.dims[len(x.dims) :]), *x.dims),
-                    (*(1 for entry_4 in x.dims[len(y.dims) :]), *y.dims),
-                    strict=False,
+                    (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+                    (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     ):
         rt.doubt(
@@ -5972,12 +5605,8 @@ def SELECT_V2(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (
-                        *(1 for entry_5 in values[len(condition.dims) :]),
-                        *condition.dims,
-                    ),
-                    (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-                    strict=False,
+                    (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                    (*(1,) * len(condition.dims[len(values) :]), *values),
                 )
             ),
         )
@@ -5990,9 +5619,8 @@ def SELECT_V2(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (*(1 for entry_7 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_8 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     )
     rt.doubt(doubts, "booleans")

@@ -25,6 +25,7 @@ def PACK(
     if type(axis) is not int:
         axis = rt.read_argument(_PACK_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -65,9 +66,9 @@ def PACK(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(rt.any(n == 0 for n in t_3.dims) for t_3 in values):
+    if rt.any(0 in t_3.dims for t_3 in values):
         rt.doubt(doubts, "not_empty/1")
-    if rt.any(n_2 == 0 for n_2 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if not rt.all(
         t_4.dtype not in ("int8", "uint8", "int16")
@@ -85,9 +86,7 @@ def PACK(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) in ("int8", "uint8", "int16") and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get(
+    ) in ("int8", "uint8", "int16") and not requested_traits.get(
         "quantized", rt.UNKNOWN
     ):
         rt.doubt(
@@ -98,17 +97,14 @@ def PACK(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if rt.any(t_5.traits.get("scale", rt.UNKNOWN) >= 4294967296 for t_5 in values):
         rt.doubt(doubts, "scales/1")
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if not rt.all(t_6.traits.get("per_axis", rt.UNKNOWN) is False for t_6 in values):
         rt.doubt(
@@ -118,15 +114,8 @@ def PACK(
                 rt.negate(t_6.traits.get("per_axis", rt.UNKNOWN)) for t_6 in values
             ),
         )
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if rt.any(
         t_7.dtype not in ("int8", "uint8", "int16", "int32", "int64") for t_7 in values
     ):
@@ -199,9 +188,7 @@ def PACK(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) == "int32" and not rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-        "zero_point", rt.UNKNOWN
-    ) == 0:
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
@@ -210,9 +197,8 @@ def PACK(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if not rt.all(
         t_16.dtype != "uint8" or t_16.traits.get("zero_point", rt.UNKNOWN) >= 0
@@ -228,9 +214,7 @@ def PACK(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) == "uint8" and not rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-        "zero_point", rt.UNKNOWN
-    ) >= 0:
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
@@ -239,9 +223,8 @@ def PACK(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     return rt.conclude(
         _PACK_info,
@@ -273,13 +256,14 @@ def UNPACK(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into its entries."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_UNPACK_info.parameters[0], input)
     if type(num) is not int:
         num = rt.read_argument(_UNPACK_info.parameters[1], num)
     if type(axis) is not int:
         axis = rt.read_argument(_UNPACK_info.parameters[2], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -315,7 +299,7 @@ def UNPACK(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -330,35 +314,25 @@ def UNPACK(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/2",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if outputs_dtype != "" and outputs_dtype not in (
@@ -392,16 +366,14 @@ def UNPACK(
     if (
         outputs_dtype != ""
         and outputs_dtype == "int32"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) == 0
     ):
         rt.doubt(
             doubts,
             "zero_points/2",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -414,16 +386,14 @@ def UNPACK(
     if (
         outputs_dtype != ""
         and outputs_dtype == "uint8"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        >= 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0
     ):
         rt.doubt(
             doubts,
             "zero_points/4",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if len(input.dims) < 2:
         rt.doubt(doubts, "shaped_pieces", len(input.dims))
@@ -465,6 +435,7 @@ def CONCATENATION(
             _CONCATENATION_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -509,7 +480,7 @@ def CONCATENATION(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         rt.total(rt.at(t_2.dims, along) for t_2 in values) if i == along else n
-        for i, n in zip(rt.indices(first), first, strict=False)
+        for i, n in rt.enumerate(first)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -532,9 +503,9 @@ def CONCATENATION(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(rt.any(n_2 == 0 for n_2 in t_4.dims) for t_4 in values):
+    if rt.any(0 in t_4.dims for t_4 in values):
         rt.doubt(doubts, "not_empty/1")
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if not rt.all(
         t_5.dtype not in ("int8", "uint8", "int16")
@@ -552,9 +523,7 @@ def CONCATENATION(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) in ("int8", "uint8", "int16") and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get(
+    ) in ("int8", "uint8", "int16") and not requested_traits.get(
         "quantized", rt.UNKNOWN
     ):
         rt.doubt(
@@ -565,17 +534,14 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if rt.any(t_6.traits.get("scale", rt.UNKNOWN) >= 4294967296 for t_6 in values):
         rt.doubt(doubts, "scales/1")
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if not rt.all(t_7.traits.get("per_axis", rt.UNKNOWN) is False for t_7 in values):
         rt.doubt(
@@ -585,15 +551,8 @@ def CONCATENATION(
                 rt.negate(t_7.traits.get("per_axis", rt.UNKNOWN)) for t_7 in values
             ),
         )
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if rt.any(
         t_8.dtype not in ("int8", "uint8", "int16", "int32", "int64") for t_8 in values
     ):
@@ -666,9 +625,7 @@ def CONCATENATION(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) == "int32" and not rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-        "zero_point", rt.UNKNOWN
-    ) == 0:
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
@@ -677,9 +634,8 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if not rt.all(
         t_17.dtype != "uint8" or t_17.traits.get("zero_point", rt.UNKNOWN) >= 0
@@ -695,9 +651,7 @@ def CONCATENATION(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) == "uint8" and not rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-        "zero_point", rt.UNKNOWN
-    ) >= 0:
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
@@ -706,9 +660,8 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if fused_activation_function == "SIGN_BIT":
         rt.doubt(doubts, "activation", fused_activation_function)
@@ -742,13 +695,14 @@ def SPLIT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into equal pieces."""
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_SPLIT_info.parameters[0], axis)
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SPLIT_info.parameters[1], input)
     if type(num_splits) is not int:
         num_splits = rt.read_argument(_SPLIT_info.parameters[2], num_splits)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -807,9 +761,9 @@ def SPLIT(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/1", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if (
         isinstance(axis, Tensor)
@@ -836,25 +790,22 @@ def SPLIT(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/3",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", axis.traits.get("scale", rt.UNKNOWN), holds=False)
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if (
         isinstance(axis, Tensor)
@@ -863,15 +814,8 @@ def SPLIT(
         rt.doubt(doubts, "per_tensor/1", axis.traits.get("per_axis", rt.UNKNOWN))
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if isinstance(axis, Tensor) and axis.dtype not in (
         "int8",
         "uint8",
@@ -931,16 +875,14 @@ def SPLIT(
     if (
         outputs_dtype != ""
         and outputs_dtype == "int32"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) == 0
     ):
         rt.doubt(
             doubts,
             "zero_points/3",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if (
         isinstance(axis, Tensor)
@@ -965,16 +907,14 @@ def SPLIT(
     if (
         outputs_dtype != ""
         and outputs_dtype == "uint8"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        >= 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0
     ):
         rt.doubt(
             doubts,
             "zero_points/6",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if stated.get("output_count", rt.UNKNOWN) != num_splits:
         rt.doubt(
@@ -998,7 +938,7 @@ def SPLIT(
             lambda i: (
                 outputs_dtype if outputs_dtype != "" else input.dtype,
                 (
-                    tuple(rt.UNKNOWN for entry in input.dims)
+                    (rt.UNKNOWN,) * len(input.dims)
                     if isinstance(axis, Tensor)
                     else tuple(
                         (
@@ -1006,9 +946,7 @@ def SPLIT(
                             if i_2 == along
                             else n
                         )
-                        for i_2, n in zip(
-                            rt.indices(input.dims), input.dims, strict=False
-                        )
+                        for i_2, n in rt.enumerate(input.dims)
                     )
                 ),
                 outputs_format,
@@ -1030,15 +968,16 @@ def SPLIT_V(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into pieces of listed sizes, of which one may be -1 for the rest."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SPLIT_V_info.parameters[0], input)
-    if not (isinstance(size_splits, Tensor) and size_splits.complete):
+    if not (type(size_splits) is Tensor and size_splits.complete):
         size_splits = rt.read_argument(_SPLIT_V_info.parameters[1], size_splits)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_SPLIT_V_info.parameters[2], axis)
     if type(num_splits) is not int:
         num_splits = rt.read_argument(_SPLIT_V_info.parameters[3], num_splits)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1135,11 +1074,11 @@ def SPLIT_V(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_4 == 0 for n_4 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(size_splits, Tensor) and rt.any(n_5 == 0 for n_5 in size_splits.dims):
+    if isinstance(size_splits, Tensor) and 0 in size_splits.dims:
         rt.doubt(doubts, "not_empty/2", size_splits.dims)
-    if isinstance(axis, Tensor) and rt.any(n_6 == 0 for n_6 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/3", axis.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1178,14 +1117,14 @@ def SPLIT_V(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/4",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1198,12 +1137,9 @@ def SPLIT_V(
         )
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
@@ -1217,15 +1153,8 @@ def SPLIT_V(
         and axis.traits.get("per_axis", rt.UNKNOWN) is not False
     ):
         rt.doubt(doubts, "per_tensor/3", axis.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/4", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if isinstance(size_splits, Tensor) and size_splits.dtype not in (
@@ -1311,16 +1240,14 @@ def SPLIT_V(
     if (
         outputs_dtype != ""
         and outputs_dtype == "int32"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) == 0
     ):
         rt.doubt(
             doubts,
             "zero_points/4",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1357,16 +1284,14 @@ def SPLIT_V(
     if (
         outputs_dtype != ""
         and outputs_dtype == "uint8"
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        >= 0
+        and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0
     ):
         rt.doubt(
             doubts,
             "zero_points/8",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if stated.get("output_count", rt.UNKNOWN) != num_splits:
         rt.doubt(
@@ -1400,7 +1325,7 @@ def SPLIT_V(
             lambda i: (
                 outputs_dtype if outputs_dtype != "" else input.dtype,
                 (
-                    tuple(rt.UNKNOWN for entry_2 in input.dims)
+                    (rt.UNKNOWN,) * len(input.dims)
                     if isinstance(axis, Tensor) or isinstance(size_splits, Tensor)
                     else tuple(
                         (
@@ -1412,9 +1337,7 @@ def SPLIT_V(
                             if i_2 == along
                             else n_3
                         )
-                        for i_2, n_3 in zip(
-                            rt.indices(input.dims), input.dims, strict=False
-                        )
+                        for i_2, n_3 in rt.enumerate(input.dims)
                     )
                 ),
                 outputs_format,
@@ -1434,11 +1357,12 @@ def EXPAND_DIMS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds an axis of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EXPAND_DIMS_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_EXPAND_DIMS_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1486,23 +1410,16 @@ def EXPAND_DIMS(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1541,16 +1458,15 @@ def EXPAND_DIMS(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1560,16 +1476,15 @@ def EXPAND_DIMS(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if stated.get("parameter_bits", rt.UNKNOWN) > 32:
         rt.doubt(
@@ -1577,27 +1492,22 @@ def EXPAND_DIMS(
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -1625,11 +1535,12 @@ def RESHAPE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RESHAPE_info.parameters[0], input)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_RESHAPE_info.parameters[1], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1641,7 +1552,7 @@ def RESHAPE(
     if not isinstance(shape, Tensor):
         total = rt.product(input.dims)
         free_sizes = len(tuple(n for n in shape if n == -1))
-        if not rt.all(entry_2 >= -1 for entry_2 in shape):
+        if not rt.all_at_least(shape, -1):
             rt.doubt(
                 doubts,
                 "valid.sizes/shape",
@@ -1702,10 +1613,8 @@ def RESHAPE(
         )
         if isinstance(shape, tuple)
         and rt.all(not n_6 == -1 or isinstance(shape, tuple) for n_6 in shape)
-        else tuple(
-            rt.UNKNOWN
-            for entry_6 in (shape if isinstance(shape, Tensor) else rt.NO_TENSOR).dims
-        )
+        else (rt.UNKNOWN,)
+        * len((shape if isinstance(shape, Tensor) else rt.NO_TENSOR).dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -1737,11 +1646,11 @@ def RESHAPE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_8 == 0 for n_8 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(shape, Tensor) and rt.any(n_9 == 0 for n_9 in shape.dims):
+    if isinstance(shape, Tensor) and 0 in shape.dims:
         rt.doubt(doubts, "not_empty/2", shape.dims)
-    if rt.any(n_10 == 0 for n_10 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1757,13 +1666,13 @@ def RESHAPE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1772,24 +1681,14 @@ def RESHAPE(
         and shape.traits.get("scale", rt.UNKNOWN) >= 4294967296
     ):
         rt.doubt(doubts, "scales/2", shape.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1828,16 +1727,15 @@ def RESHAPE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -1847,40 +1745,34 @@ def RESHAPE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -1908,10 +1800,11 @@ def SQUEEZE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Drops the listed axes of size 1, or all of them."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SQUEEZE_info.parameters[0], input)
     squeeze_dims = rt.read_argument(_SQUEEZE_info.parameters[1], squeeze_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1932,7 +1825,7 @@ def SQUEEZE(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
         if (
             not n == 1
             if len(squeeze_dims) == 0
@@ -1963,9 +1856,9 @@ def SQUEEZE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1981,34 +1874,24 @@ def SQUEEZE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2047,16 +1930,15 @@ def SQUEEZE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2066,40 +1948,34 @@ def SQUEEZE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -2128,13 +2004,14 @@ def SLICE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes a block. A size of -1 takes the rest."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SLICE_info.parameters[0], input)
-    if not (isinstance(begin, Tensor) and begin.complete):
+    if not (type(begin) is Tensor and begin.complete):
         begin = rt.read_argument(_SLICE_info.parameters[1], begin)
-    if not (isinstance(size, Tensor) and size.complete):
+    if not (type(size) is Tensor and size.complete):
         size = rt.read_argument(_SLICE_info.parameters[2], size)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2157,7 +2034,7 @@ def SLICE(
         and -1
         <= (rt.at(size, i) if isinstance(size, tuple) else -1)
         <= n - (rt.at(begin, i) if isinstance(begin, tuple) else 0)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     ):
         rt.doubt(
             doubts,
@@ -2172,7 +2049,7 @@ def SLICE(
                         n - (rt.at(begin, i) if isinstance(begin, tuple) else 0),
                     ),
                 )
-                for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                for i, n in rt.enumerate(input.dims)
             ),
         )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -2191,7 +2068,7 @@ def SLICE(
             )
             else rt.UNKNOWN
         )
-        for i_2, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_2, n_2 in rt.enumerate(input.dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -2235,13 +2112,13 @@ def SLICE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(begin, Tensor) and rt.any(n_4 == 0 for n_4 in begin.dims):
+    if isinstance(begin, Tensor) and 0 in begin.dims:
         rt.doubt(doubts, "not_empty/2", begin.dims)
-    if isinstance(size, Tensor) and rt.any(n_5 == 0 for n_5 in size.dims):
+    if isinstance(size, Tensor) and 0 in size.dims:
         rt.doubt(doubts, "not_empty/3", size.dims)
-    if rt.any(n_6 == 0 for n_6 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/4", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2257,13 +2134,13 @@ def SLICE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -2274,24 +2151,14 @@ def SLICE(
         rt.doubt(doubts, "scales/2", begin.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(size, Tensor) and size.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", size.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2338,16 +2205,15 @@ def SLICE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2357,16 +2223,15 @@ def SLICE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(begin, Tensor):
         rt.doubt(doubts, "begin_constant")
@@ -2405,13 +2270,13 @@ def STRIDED_SLICE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes evenly spaced elements of axes, as a subscript in NumPy does. With `offset`, `end` counts from `begin`."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_STRIDED_SLICE_info.parameters[0], input)
-    if not (isinstance(begin, Tensor) and begin.complete):
+    if not (type(begin) is Tensor and begin.complete):
         begin = rt.read_argument(_STRIDED_SLICE_info.parameters[1], begin)
-    if not (isinstance(end, Tensor) and end.complete):
+    if not (type(end) is Tensor and end.complete):
         end = rt.read_argument(_STRIDED_SLICE_info.parameters[2], end)
-    if not (isinstance(strides, Tensor) and strides.complete):
+    if not (type(strides) is Tensor and strides.complete):
         strides = rt.read_argument(_STRIDED_SLICE_info.parameters[3], strides)
     if type(begin_mask) is not int:
         begin_mask = rt.read_argument(_STRIDED_SLICE_info.parameters[4], begin_mask)
@@ -2432,6 +2297,7 @@ def STRIDED_SLICE(
     if type(offset) is not bool:
         offset = rt.read_argument(_STRIDED_SLICE_info.parameters[9], offset)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2460,7 +2326,7 @@ def STRIDED_SLICE(
         rt.doubt(doubts, "valid.lengths/2", len(strides), len(begin))
     if isinstance(begin, tuple) and len(begin) > len(input.dims) and new_axis_mask == 0:
         rt.doubt(doubts, "valid.lengths/3", len(input.dims), new_axis_mask)
-    if not isinstance(strides, Tensor) and rt.any(step == 0 for step in strides):
+    if not isinstance(strides, Tensor) and 0 in strides:
         rt.doubt(doubts, "valid.strides")
     if begin_mask < 0:
         rt.doubt(doubts, "valid.masks/begin_mask", begin_mask)
@@ -2515,7 +2381,7 @@ def STRIDED_SLICE(
                 )
             )
         )
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_2, n in rt.enumerate(input.dims)
     )
     sizes = tuple(
         (
@@ -2687,13 +2553,13 @@ def STRIDED_SLICE(
                 )
             )
         )
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_3, n_2 in rt.enumerate(input.dims)
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n_3
-        for i_4, n_3 in zip(rt.indices(sizes), sizes, strict=False)
+        for i_4, n_3 in rt.enumerate(sizes)
         if shrink_axis_mask // (rt.at((1, 2, 4, 8, 16, 32, 64, 128), i_4) or 1) % 2 != 1
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -2750,15 +2616,15 @@ def STRIDED_SLICE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_4 == 0 for n_4 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(begin, Tensor) and rt.any(n_5 == 0 for n_5 in begin.dims):
+    if isinstance(begin, Tensor) and 0 in begin.dims:
         rt.doubt(doubts, "not_empty/2", begin.dims)
-    if isinstance(end, Tensor) and rt.any(n_6 == 0 for n_6 in end.dims):
+    if isinstance(end, Tensor) and 0 in end.dims:
         rt.doubt(doubts, "not_empty/3", end.dims)
-    if isinstance(strides, Tensor) and rt.any(n_7 == 0 for n_7 in strides.dims):
+    if isinstance(strides, Tensor) and 0 in strides.dims:
         rt.doubt(doubts, "not_empty/4", strides.dims)
-    if rt.any(n_8 == 0 for n_8 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/5", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2774,13 +2640,13 @@ def STRIDED_SLICE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -2798,24 +2664,14 @@ def STRIDED_SLICE(
         rt.doubt(
             doubts, "scales/4", strides.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/5",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/5", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2862,16 +2718,15 @@ def STRIDED_SLICE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -2881,16 +2736,15 @@ def STRIDED_SLICE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(begin, Tensor):
         rt.doubt(doubts, "begin_constant")
@@ -2928,11 +2782,12 @@ def TILE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats the whole along each axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TILE_info.parameters[0], input)
-    if not (isinstance(multiples, Tensor) and multiples.complete):
+    if not (type(multiples) is Tensor and multiples.complete):
         multiples = rt.read_argument(_TILE_info.parameters[1], multiples)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2953,7 +2808,7 @@ def TILE(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n * (rt.at(multiples, i) if isinstance(multiples, tuple) else rt.UNKNOWN)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -2985,11 +2840,11 @@ def TILE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(multiples, Tensor) and rt.any(n_3 == 0 for n_3 in multiples.dims):
+    if isinstance(multiples, Tensor) and 0 in multiples.dims:
         rt.doubt(doubts, "not_empty/2", multiples.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3005,13 +2860,13 @@ def TILE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -3022,24 +2877,14 @@ def TILE(
         rt.doubt(
             doubts, "scales/2", multiples.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3086,16 +2931,15 @@ def TILE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3105,16 +2949,15 @@ def TILE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(multiples, Tensor):
         rt.doubt(doubts, "multiples_constant")
@@ -3143,9 +2986,9 @@ def REVERSE_V2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the order along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REVERSE_V2_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REVERSE_V2_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3167,10 +3010,7 @@ def REVERSE_V2(
     )
     if isinstance(axis, tuple) and len(axis) < 1:
         rt.doubt(doubts, "valid.axes/1", len(axis))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", len(input.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -3201,13 +3041,14 @@ def MIRROR_PAD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Mirrors the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_MIRROR_PAD_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_MIRROR_PAD_info.parameters[1], paddings)
     if type(mode) is not str:
         mode = rt.read_argument(_MIRROR_PAD_info.parameters[2], mode)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3235,9 +3076,9 @@ def MIRROR_PAD(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -3245,7 +3086,7 @@ def MIRROR_PAD(
     output_format = rt.requested_format(requested, 0) if requested else ""
     if isinstance(paddings, tuple) and not rt.all(
         0 <= n_2 <= rt.at(input.dims, i_2 // 2) - (1 if mode == "REFLECT" else 0)
-        for i_2, n_2 in zip(rt.indices(paddings), paddings, strict=False)
+        for i_2, n_2 in rt.enumerate(paddings)
     ):
         rt.doubt(
             doubts,
@@ -3258,7 +3099,7 @@ def MIRROR_PAD(
                     0,
                     rt.at(input.dims, i_2 // 2) - (1 if mode == "REFLECT" else 0),
                 )
-                for i_2, n_2 in zip(rt.indices(paddings), paddings, strict=False)
+                for i_2, n_2 in rt.enumerate(paddings)
             ),
         )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -3291,23 +3132,16 @@ def MIRROR_PAD(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_4 == 0 for n_4 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if rt.any(n_5 == 0 for n_5 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/3", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3346,16 +3180,15 @@ def MIRROR_PAD(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3365,16 +3198,15 @@ def MIRROR_PAD(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(paddings, Tensor):
         rt.doubt(doubts, "paddings_constant")
@@ -3404,11 +3236,12 @@ def PAD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds zeros at the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PAD_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_PAD_info.parameters[1], paddings)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3434,9 +3267,9 @@ def PAD(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -3472,23 +3305,16 @@ def PAD(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_3 == 0 for n_3 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if rt.any(n_4 == 0 for n_4 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/3", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3535,16 +3361,15 @@ def PAD(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3554,16 +3379,15 @@ def PAD(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(paddings, Tensor):
         rt.doubt(doubts, "paddings_constant")
@@ -3606,15 +3430,16 @@ def PADV2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds a value at the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PADV2_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_PADV2_info.parameters[1], paddings)
     if constant_values is not None and not (
-        isinstance(constant_values, Tensor) and constant_values.complete
+        type(constant_values) is Tensor and constant_values.complete
     ):
         constant_values = rt.read_argument(_PADV2_info.parameters[2], constant_values)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3640,9 +3465,9 @@ def PADV2(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -3699,25 +3524,18 @@ def PADV2(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_3 == 0 for n_3 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if constant_values is not None and rt.any(n_4 == 0 for n_4 in constant_values.dims):
+    if constant_values is not None and 0 in constant_values.dims:
         rt.doubt(doubts, "not_empty/3", constant_values.dims)
-    if rt.any(n_5 == 0 for n_5 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/4", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3764,16 +3582,15 @@ def PADV2(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3783,16 +3600,15 @@ def PADV2(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(paddings, Tensor):
         rt.doubt(doubts, "paddings_constant")
@@ -3835,11 +3651,12 @@ def TRANSPOSE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TRANSPOSE_info.parameters[0], input)
-    if not (isinstance(perm, Tensor) and perm.complete):
+    if not (type(perm) is Tensor and perm.complete):
         perm = rt.read_argument(_TRANSPOSE_info.parameters[1], perm)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3861,10 +3678,7 @@ def TRANSPOSE(
     )
     if len(order) != len(input.dims):
         rt.doubt(doubts, "valid.perm/1", len(order), len(input.dims), order)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in order[:i])
-        for i, value in zip(rt.indices(order), order, strict=False)
-    ):
+    if rt.any(value in order[:i] for i, value in rt.enumerate(order)):
         rt.doubt(doubts, "valid.perm/2", order)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -3899,23 +3713,16 @@ def TRANSPOSE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(perm, Tensor) and rt.any(n_2 == 0 for n_2 in perm.dims):
+    if isinstance(perm, Tensor) and 0 in perm.dims:
         rt.doubt(doubts, "not_empty/2", perm.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3954,16 +3761,15 @@ def TRANSPOSE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -3973,16 +3779,15 @@ def TRANSPOSE(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(perm, Tensor):
         rt.doubt(doubts, "perm_constant")
@@ -3997,10 +3802,8 @@ def TRANSPOSE(
         if len(input.dims) > 4:
             rt.doubt(doubts, "int32_rank", len(input.dims))
         N, H, W, C = (
-            (*(1 for entry_3 in (1, 1, 1, 1)[len(input.dims) :]), *input.dims)[-4:]
-            if len(
-                (*(1 for entry_3 in (1, 1, 1, 1)[len(input.dims) :]), *input.dims)[-4:]
-            )
+            (*(1,) * len((1, 1, 1, 1)[len(input.dims) :]), *input.dims)[-4:]
+            if len((*(1,) * len((1, 1, 1, 1)[len(input.dims) :]), *input.dims)[-4:])
             == 4
             else (0, 0, 0, 0)
         )
@@ -4037,7 +3840,7 @@ def TRANSPOSE(
             if rt.same(order[:-3], rt.indices(order[:-3])):
                 if not (
                     rt.any(entry_4 != 1 for entry_4 in input.dims[:-3])
-                    or rt.all(entry_6 <= 65536 for entry_6 in input.dims)
+                    or rt.all_at_most(input.dims, 65536)
                 ):
                     rt.doubt(
                         doubts,
@@ -4059,9 +3862,7 @@ def TRANSPOSE(
                     rt.all(
                         rt.product(
                             n_4
-                            for k, n_4 in zip(
-                                rt.indices(input.dims), input.dims, strict=False
-                            )
+                            for k, n_4 in rt.enumerate(input.dims)
                             if k != i_2 and k != j
                         )
                         <= 65536
@@ -4092,9 +3893,7 @@ def TRANSPOSE(
                             rt.every(
                                 rt.product(
                                     n_4
-                                    for k, n_4 in zip(
-                                        rt.indices(input.dims), input.dims, strict=False
-                                    )
+                                    for k, n_4 in rt.enumerate(input.dims)
                                     if k != i_2 and k != j
                                 )
                                 <= 65536

@@ -22,13 +22,14 @@ def MEAN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_MEAN_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_MEAN_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_MEAN_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -48,11 +49,11 @@ def MEAN(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -86,11 +87,11 @@ def MEAN(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -106,36 +107,26 @@ def MEAN(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -182,16 +173,15 @@ def MEAN(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -201,16 +191,15 @@ def MEAN(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(axis, Tensor):
         rt.doubt(doubts, "axis_constant")
@@ -219,16 +208,12 @@ def MEAN(
             rt.doubt(doubts, "some_axis", len(axis), axis)
     if input.dtype not in ("int8", "uint8", "int16"):
         rt.doubt(doubts, "input_type", input.dtype)
-    nhwc = (*(1 for entry_5 in (1, 1, 1, 1)[len(input.dims) :]), *input.dims)
+    nhwc = (*(1,) * len((1, 1, 1, 1)[len(input.dims) :]), *input.dims)
     batch = rt.at(nhwc, -4)
     if not batch == 1:
         rt.doubt(doubts, "batch", batch)
-    sizes = tuple(
-        n_5
-        for i_2, n_5 in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_6 == i_2 for entry_6 in reduced)
-    )
-    if not rt.all(entry_7 <= 4096 for entry_7 in sizes):
+    sizes = tuple(n_5 for i_2, n_5 in rt.enumerate(input.dims) if i_2 in reduced)
+    if not rt.all_at_most(sizes, 4096):
         rt.doubt(
             doubts,
             "axis_size",
@@ -282,13 +267,14 @@ def REDUCE_MAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The greatest along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_MAX_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_MAX_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_MAX_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -308,11 +294,11 @@ def REDUCE_MAX(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -346,11 +332,11 @@ def REDUCE_MAX(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -366,36 +352,26 @@ def REDUCE_MAX(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -442,16 +418,15 @@ def REDUCE_MAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -461,16 +436,15 @@ def REDUCE_MAX(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(axis, Tensor):
         rt.doubt(doubts, "axis_constant")
@@ -513,13 +487,14 @@ def REDUCE_MIN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The least along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_MIN_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_MIN_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_MIN_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -539,11 +514,11 @@ def REDUCE_MIN(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -577,11 +552,11 @@ def REDUCE_MIN(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -597,36 +572,26 @@ def REDUCE_MIN(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -673,16 +638,15 @@ def REDUCE_MIN(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -692,16 +656,15 @@ def REDUCE_MIN(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(axis, Tensor):
         rt.doubt(doubts, "axis_constant")
@@ -744,13 +707,14 @@ def SUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sum along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SUM_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_SUM_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_SUM_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -770,11 +734,11 @@ def SUM(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -822,36 +786,26 @@ def SUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -890,16 +844,15 @@ def SUM(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -909,35 +862,30 @@ def SUM(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if isinstance(axis, Tensor):
         rt.doubt(doubts, "axis_constant")
     if not isinstance(axis, Tensor):
         if len(axis) < 1:
             rt.doubt(doubts, "some_axis", len(axis), axis)
-    moved = tuple(
-        n_2
-        for i_2, n_2 in zip(rt.indices(input.dims[:-1]), input.dims[:-1], strict=False)
-        if rt.any(entry_5 == i_2 for entry_5 in reduced)
-    )
-    if not rt.all(entry_6 <= 65536 for entry_6 in moved):
+    moved = tuple(n_2 for i_2, n_2 in rt.enumerate(input.dims[:-1]) if i_2 in reduced)
+    if not rt.all_at_most(moved, 65536):
         rt.doubt(
             doubts,
             "depth",
             moved,
             holds=rt.every(entry_6 <= 65536 for entry_6 in moved),
         )
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty", output_shape)
     return rt.conclude(
         _SUM_info,

@@ -26,7 +26,7 @@ def AVERAGE_POOL_2D(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_AVERAGE_POOL_2D_info.parameters[0], input)
     if type(filter_height) is not int:
         filter_height = rt.read_argument(
@@ -47,6 +47,7 @@ def AVERAGE_POOL_2D(
             _AVERAGE_POOL_2D_info.parameters[6], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -74,16 +75,12 @@ def AVERAGE_POOL_2D(
         rt.doubt(doubts, "valid.geometry/stride_h", stride_h)
     if stride_w < 1:
         rt.doubt(doubts, "valid.geometry/stride_w", stride_w)
-    OH = (
-        (H + stride_h - 1) // (stride_h or 1)
-        if padding == "SAME"
-        else (H - (filter_height - 1 + 1)) // (stride_h or 1) + 1
-    )
-    OW = (
-        (W + stride_w - 1) // (stride_w or 1)
-        if padding == "SAME"
-        else (W - (filter_width - 1 + 1)) // (stride_w or 1) + 1
-    )
+    if padding == "SAME":
+        OH = (H + stride_h - 1) // (stride_h or 1)
+        OW = (W + stride_w - 1) // (stride_w or 1)
+    else:
+        OH = (H - (filter_height - 1 + 1)) // (stride_h or 1) + 1
+        OW = (W - (filter_width - 1 + 1)) // (stride_w or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -109,7 +106,7 @@ def AVERAGE_POOL_2D(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
     if N == 0 or OH == 0 or OW == 0 or C == 0:
         rt.doubt(doubts, "not_empty/2", (N, OH, OW, C))
@@ -127,34 +124,24 @@ def AVERAGE_POOL_2D(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -272,7 +259,7 @@ def MAX_POOL_2D(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The greatest of each window."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_MAX_POOL_2D_info.parameters[0], input)
     if type(filter_height) is not int:
         filter_height = rt.read_argument(_MAX_POOL_2D_info.parameters[1], filter_height)
@@ -289,6 +276,7 @@ def MAX_POOL_2D(
             _MAX_POOL_2D_info.parameters[6], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -316,16 +304,12 @@ def MAX_POOL_2D(
         rt.doubt(doubts, "valid.geometry/stride_h", stride_h)
     if stride_w < 1:
         rt.doubt(doubts, "valid.geometry/stride_w", stride_w)
-    OH = (
-        (H + stride_h - 1) // (stride_h or 1)
-        if padding == "SAME"
-        else (H - (filter_height - 1 + 1)) // (stride_h or 1) + 1
-    )
-    OW = (
-        (W + stride_w - 1) // (stride_w or 1)
-        if padding == "SAME"
-        else (W - (filter_width - 1 + 1)) // (stride_w or 1) + 1
-    )
+    if padding == "SAME":
+        OH = (H + stride_h - 1) // (stride_h or 1)
+        OW = (W + stride_w - 1) // (stride_w or 1)
+    else:
+        OH = (H - (filter_height - 1 + 1)) // (stride_h or 1) + 1
+        OW = (W - (filter_width - 1 + 1)) // (stride_w or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -351,7 +335,7 @@ def MAX_POOL_2D(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
     if N == 0 or OH == 0 or OW == 0 or C == 0:
         rt.doubt(doubts, "not_empty/2", (N, OH, OW, C))
@@ -369,34 +353,24 @@ def MAX_POOL_2D(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -443,16 +417,15 @@ def MAX_POOL_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) == 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "int32" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) == 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "int32" and not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
         rt.doubt(
             doubts,
             "zero_points/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) == 0,
         )
     if input.dtype == "uint8" and not input.traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
@@ -462,16 +435,15 @@ def MAX_POOL_2D(
             input.traits.get("zero_point", rt.UNKNOWN),
             holds=input.traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
-    if (output_dtype if output_dtype != "" else input.dtype) == "uint8" and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get("zero_point", rt.UNKNOWN) >= 0:
+    if (
+        output_dtype if output_dtype != "" else input.dtype
+    ) == "uint8" and not requested_traits.get("zero_point", rt.UNKNOWN) >= 0:
         rt.doubt(
             doubts,
             "zero_points/4",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            >= 0,
+            requested_traits.get("zero_point", rt.UNKNOWN),
+            holds=requested_traits.get("zero_point", rt.UNKNOWN) >= 0,
         )
     if filter_height > 256:
         rt.doubt(doubts, "kernel/1", filter_height)
@@ -533,9 +505,9 @@ def RESIZE_BILINEAR(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Resizes, mixing the four nearest pixels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RESIZE_BILINEAR_info.parameters[0], input)
-    if not (isinstance(size, Tensor) and size.complete):
+    if not (type(size) is Tensor and size.complete):
         size = rt.read_argument(_RESIZE_BILINEAR_info.parameters[1], size)
     if type(align_corners) is not bool:
         align_corners = rt.read_argument(
@@ -546,6 +518,7 @@ def RESIZE_BILINEAR(
             _RESIZE_BILINEAR_info.parameters[3], half_pixel_centers
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -559,16 +532,12 @@ def RESIZE_BILINEAR(
             rt.doubt(doubts, "valid.size_computed/size.dtype", size.dtype)
         if len(size.dims) > 2:
             rt.doubt(doubts, "valid.size_computed/size.rank", len(size.dims))
-    OH = (
-        rt.at(size, 0)
-        if isinstance(size, tuple)
-        else stated.get("output_height", rt.UNKNOWN)
-    )
-    OW = (
-        rt.at(size, 1)
-        if isinstance(size, tuple)
-        else stated.get("output_width", rt.UNKNOWN)
-    )
+    if isinstance(size, tuple):
+        OH = rt.at(size, 0)
+        OW = rt.at(size, 1)
+    else:
+        OH = stated.get("output_height", rt.UNKNOWN)
+        OW = stated.get("output_width", rt.UNKNOWN)
     if isinstance(size, tuple) and len(size) != 2:
         rt.doubt(doubts, "valid.size/1", len(size))
     if not H >= 1:
@@ -609,9 +578,9 @@ def RESIZE_BILINEAR(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(size, Tensor) and rt.any(n_2 == 0 for n_2 in size.dims):
+    if isinstance(size, Tensor) and 0 in size.dims:
         rt.doubt(doubts, "not_empty/2", size.dims)
     if N == 0 or OH == 0 or OW == 0 or C == 0:
         rt.doubt(doubts, "not_empty/3", (N, OH, OW, C))
@@ -629,36 +598,26 @@ def RESIZE_BILINEAR(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(size, Tensor) and size.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", size.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -745,9 +704,9 @@ def RESIZE_NEAREST_NEIGHBOR(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Resizes, copying the nearest pixel."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RESIZE_NEAREST_NEIGHBOR_info.parameters[0], input)
-    if not (isinstance(size, Tensor) and size.complete):
+    if not (type(size) is Tensor and size.complete):
         size = rt.read_argument(_RESIZE_NEAREST_NEIGHBOR_info.parameters[1], size)
     if type(align_corners) is not bool:
         align_corners = rt.read_argument(
@@ -758,6 +717,7 @@ def RESIZE_NEAREST_NEIGHBOR(
             _RESIZE_NEAREST_NEIGHBOR_info.parameters[3], half_pixel_centers
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -771,16 +731,12 @@ def RESIZE_NEAREST_NEIGHBOR(
             rt.doubt(doubts, "valid.size_computed/size.dtype", size.dtype)
         if len(size.dims) > 2:
             rt.doubt(doubts, "valid.size_computed/size.rank", len(size.dims))
-    OH = (
-        rt.at(size, 0)
-        if isinstance(size, tuple)
-        else stated.get("output_height", rt.UNKNOWN)
-    )
-    OW = (
-        rt.at(size, 1)
-        if isinstance(size, tuple)
-        else stated.get("output_width", rt.UNKNOWN)
-    )
+    if isinstance(size, tuple):
+        OH = rt.at(size, 0)
+        OW = rt.at(size, 1)
+    else:
+        OH = stated.get("output_height", rt.UNKNOWN)
+        OW = stated.get("output_width", rt.UNKNOWN)
     if isinstance(size, tuple) and len(size) != 2:
         rt.doubt(doubts, "valid.size/1", len(size))
     if not H >= 1:
@@ -821,9 +777,9 @@ def RESIZE_NEAREST_NEIGHBOR(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(size, Tensor) and rt.any(n_2 == 0 for n_2 in size.dims):
+    if isinstance(size, Tensor) and 0 in size.dims:
         rt.doubt(doubts, "not_empty/2", size.dims)
     if N == 0 or OH == 0 or OW == 0 or C == 0:
         rt.doubt(doubts, "not_empty/3", (N, OH, OW, C))
@@ -841,36 +797,26 @@ def RESIZE_NEAREST_NEIGHBOR(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(size, Tensor) and size.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", size.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (

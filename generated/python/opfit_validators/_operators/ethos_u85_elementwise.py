@@ -20,9 +20,10 @@ def ABS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The absolute value."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ABS_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -44,9 +45,9 @@ def ABS(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -62,34 +63,24 @@ def ABS(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -128,43 +119,25 @@ def ABS(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -201,9 +174,10 @@ def ELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ELU_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -225,9 +199,9 @@ def ELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -243,34 +217,24 @@ def ELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -309,43 +273,25 @@ def ELU(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -382,9 +328,10 @@ def EXP(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EXP_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -408,9 +355,9 @@ def EXP(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -426,34 +373,24 @@ def EXP(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -492,43 +429,25 @@ def EXP(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -566,11 +485,12 @@ def GELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The Gaussian error linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_GELU_info.parameters[0], input)
     if type(approximate) is not bool:
         approximate = rt.read_argument(_GELU_info.parameters[1], approximate)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -592,9 +512,9 @@ def GELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -610,34 +530,24 @@ def GELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -676,43 +586,25 @@ def GELU(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -749,9 +641,10 @@ def HARD_SWISH(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x times relu6(x + 3) / 6."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_HARD_SWISH_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -775,9 +668,9 @@ def HARD_SWISH(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -793,34 +686,24 @@ def HARD_SWISH(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -859,43 +742,25 @@ def HARD_SWISH(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -933,10 +798,11 @@ def LEAKY_RELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative values."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LEAKY_RELU_info.parameters[0], input)
     alpha = rt.read_argument(_LEAKY_RELU_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -958,9 +824,9 @@ def LEAKY_RELU(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -976,34 +842,24 @@ def LEAKY_RELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1042,43 +898,25 @@ def LEAKY_RELU(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1118,9 +956,10 @@ def RSQRT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """1 over the square root."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RSQRT_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1144,9 +983,9 @@ def RSQRT(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1162,34 +1001,24 @@ def RSQRT(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1228,43 +1057,25 @@ def RSQRT(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1301,9 +1112,10 @@ def LOG(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The natural logarithm."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOG_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1327,9 +1139,9 @@ def LOG(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1345,34 +1157,24 @@ def LOG(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1411,43 +1213,25 @@ def LOG(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1485,11 +1269,12 @@ def ARG_MAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the greatest along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ARG_MAX_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_ARG_MAX_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1537,23 +1322,16 @@ def ARG_MAX(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else "int32") not in (
@@ -1614,43 +1392,25 @@ def ARG_MAX(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "int32") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "int32",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "int32")
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1684,9 +1444,10 @@ def CAST(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same values in another type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_CAST_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1710,9 +1471,9 @@ def CAST(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1728,34 +1489,24 @@ def CAST(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1794,43 +1545,25 @@ def CAST(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1870,9 +1603,10 @@ def LOGICAL_NOT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The opposite."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOGICAL_NOT_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1894,9 +1628,9 @@ def LOGICAL_NOT(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1912,34 +1646,24 @@ def LOGICAL_NOT(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else "bool") not in (
@@ -1976,42 +1700,24 @@ def LOGICAL_NOT(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2035,9 +1741,10 @@ def NEG(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Changes the sign."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_NEG_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2059,9 +1766,9 @@ def NEG(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2077,34 +1784,24 @@ def NEG(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2143,43 +1840,25 @@ def NEG(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2209,9 +1888,10 @@ def QUANTIZE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same values in the output's quantisation."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_QUANTIZE_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2233,21 +1913,14 @@ def QUANTIZE(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2286,43 +1959,25 @@ def QUANTIZE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2352,9 +2007,10 @@ def RELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps below at 0."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2378,9 +2034,9 @@ def RELU(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2396,34 +2052,24 @@ def RELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2462,43 +2108,25 @@ def RELU(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2528,9 +2156,10 @@ def RELU6(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to 0..6."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU6_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2554,9 +2183,9 @@ def RELU6(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2572,34 +2201,24 @@ def RELU6(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2638,43 +2257,25 @@ def RELU6(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2704,9 +2305,10 @@ def RELU_0_TO_1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to 0..1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_0_TO_1_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2730,9 +2332,9 @@ def RELU_0_TO_1(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2748,34 +2350,24 @@ def RELU_0_TO_1(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2814,43 +2406,25 @@ def RELU_0_TO_1(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2880,9 +2454,10 @@ def RELU_N1_TO_1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps to -1..1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RELU_N1_TO_1_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2906,9 +2481,9 @@ def RELU_N1_TO_1(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2924,34 +2499,24 @@ def RELU_N1_TO_1(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2990,43 +2555,25 @@ def RELU_N1_TO_1(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3056,9 +2603,10 @@ def LOGISTIC(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sigmoid."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LOGISTIC_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3082,9 +2630,9 @@ def LOGISTIC(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3100,34 +2648,24 @@ def LOGISTIC(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3166,43 +2704,25 @@ def LOGISTIC(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3242,9 +2762,10 @@ def TANH(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TANH_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3268,9 +2789,9 @@ def TANH(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3286,34 +2807,24 @@ def TANH(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3352,43 +2863,25 @@ def TANH(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3429,10 +2922,11 @@ def SOFTMAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises the exponentials along the last axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SOFTMAX_info.parameters[0], input)
     beta = rt.read_argument(_SOFTMAX_info.parameters[1], beta)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3460,9 +2954,9 @@ def SOFTMAX(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3478,34 +2972,24 @@ def SOFTMAX(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3544,43 +3028,25 @@ def SOFTMAX(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3604,14 +3070,9 @@ def SOFTMAX(
     if beta < 0:
         rt.doubt(doubts, "beta", beta)
     if input.dtype == "int16":
-        if (
-            not rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
-        ):
+        if not requested_traits.get("zero_point", rt.UNKNOWN) == 0:
             rt.doubt(
-                doubts,
-                "symmetric",
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                doubts, "symmetric", requested_traits.get("zero_point", rt.UNKNOWN)
             )
     return rt.conclude(
         _SOFTMAX_info,
@@ -3638,20 +3099,20 @@ def PRELU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative values by learnt slopes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PRELU_info.parameters[0], input)
-    if not (isinstance(alpha, Tensor) and alpha.complete):
+    if not (type(alpha) is Tensor and alpha.complete):
         alpha = rt.read_argument(_PRELU_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in alpha.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(alpha.dims) :]), *alpha.dims),
-            strict=False,
+            (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
         )
     ):
         rt.doubt(
@@ -3662,9 +3123,8 @@ def PRELU(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in alpha.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(alpha.dims) :]), *alpha.dims),
-                    strict=False,
+                    (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
                 )
             ),
         )
@@ -3677,9 +3137,8 @@ def PRELU(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in alpha.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(alpha.dims) :]), *alpha.dims),
-            strict=False,
+            (*(1,) * len(alpha.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(alpha.dims) :]), *alpha.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -3708,11 +3167,11 @@ def PRELU(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_4 == 0 for n_4 in alpha.dims):
+    if 0 in alpha.dims:
         rt.doubt(doubts, "not_empty/2", alpha.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3728,36 +3187,26 @@ def PRELU(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if alpha.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", alpha.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3818,43 +3267,25 @@ def PRELU(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3902,86 +3333,61 @@ def PRELU(
         "int32",
         "int64",
         "bool",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "wide_quantized/3",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.dtype in ("int64", "bool"):
         rt.doubt(doubts, "input_type", input.dtype)
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype if output_dtype != "" else input.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input.dtype)
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input.dtype
                         ),
@@ -3991,10 +3397,7 @@ def PRELU(
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )
@@ -4038,20 +3441,20 @@ def SQUARED_DIFFERENCE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The square of the difference."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_SQUARED_DIFFERENCE_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_SQUARED_DIFFERENCE_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4062,9 +3465,8 @@ def SQUARED_DIFFERENCE(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4077,9 +3479,8 @@ def SQUARED_DIFFERENCE(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4108,11 +3509,11 @@ def SQUARED_DIFFERENCE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4138,13 +3539,13 @@ def SQUARED_DIFFERENCE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4154,26 +3555,16 @@ def SQUARED_DIFFERENCE(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -4236,43 +3627,25 @@ def SQUARED_DIFFERENCE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4300,13 +3673,13 @@ def SQUARED_DIFFERENCE(
         "int32",
         "int64",
         "bool",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "wide_quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input2.dtype == "bool":
         if input1.dtype == "bool":
@@ -4337,15 +3710,16 @@ def ADD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sum."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_ADD_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_ADD_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _ADD_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4361,9 +3735,8 @@ def ADD(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4374,9 +3747,8 @@ def ADD(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4389,9 +3761,8 @@ def ADD(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4418,11 +3789,11 @@ def ADD(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4448,13 +3819,13 @@ def ADD(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4464,26 +3835,16 @@ def ADD(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -4546,43 +3907,25 @@ def ADD(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4626,24 +3969,21 @@ def ADD(
             )
         if not (
             rt.type_min(output_dtype if output_dtype != "" else input1.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input1.dtype)
             if (output_dtype if output_dtype != "" else input1.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         ):
             rt.doubt(
                 doubts,
                 "activation_zero_point",
                 output_dtype if output_dtype != "" else input1.dtype,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                requested_traits.get("zero_point", rt.UNKNOWN),
                 fused_activation_function,
                 holds=(
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input1.dtype
                         ),
@@ -4653,10 +3993,7 @@ def ADD(
                     )
                     if (output_dtype if output_dtype != "" else input1.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             )
     return rt.conclude(
@@ -4685,15 +4022,16 @@ def MUL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The product."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MUL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MUL_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _MUL_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4709,9 +4047,8 @@ def MUL(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -4722,9 +4059,8 @@ def MUL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -4737,9 +4073,8 @@ def MUL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -4766,11 +4101,11 @@ def MUL(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -4796,13 +4131,13 @@ def MUL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -4812,26 +4147,16 @@ def MUL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -4894,43 +4219,25 @@ def MUL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4974,24 +4281,21 @@ def MUL(
             )
         if not (
             rt.type_min(output_dtype if output_dtype != "" else input1.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input1.dtype)
             if (output_dtype if output_dtype != "" else input1.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         ):
             rt.doubt(
                 doubts,
                 "activation_zero_point",
                 output_dtype if output_dtype != "" else input1.dtype,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                requested_traits.get("zero_point", rt.UNKNOWN),
                 fused_activation_function,
                 holds=(
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input1.dtype
                         ),
@@ -5001,10 +4305,7 @@ def MUL(
                     )
                     if (output_dtype if output_dtype != "" else input1.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             )
     return rt.conclude(
@@ -5033,15 +4334,16 @@ def SUB(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The difference."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_SUB_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_SUB_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _SUB_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -5057,9 +4359,8 @@ def SUB(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5070,9 +4371,8 @@ def SUB(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5085,9 +4385,8 @@ def SUB(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -5114,11 +4413,11 @@ def SUB(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -5144,13 +4443,13 @@ def SUB(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -5160,26 +4459,16 @@ def SUB(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -5242,43 +4531,25 @@ def SUB(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -5322,24 +4593,21 @@ def SUB(
             )
         if not (
             rt.type_min(output_dtype if output_dtype != "" else input1.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input1.dtype)
             if (output_dtype if output_dtype != "" else input1.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         ):
             rt.doubt(
                 doubts,
                 "activation_zero_point",
                 output_dtype if output_dtype != "" else input1.dtype,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                requested_traits.get("zero_point", rt.UNKNOWN),
                 fused_activation_function,
                 holds=(
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input1.dtype
                         ),
@@ -5349,10 +4617,7 @@ def SUB(
                     )
                     if (output_dtype if output_dtype != "" else input1.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             )
     return rt.conclude(
@@ -5381,15 +4646,16 @@ def DIV(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The quotient."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_DIV_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_DIV_info.parameters[1], input2)
     if type(fused_activation_function) is not str:
         fused_activation_function = rt.read_argument(
             _DIV_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -5405,9 +4671,8 @@ def DIV(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5418,9 +4683,8 @@ def DIV(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5433,9 +4697,8 @@ def DIV(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -5462,11 +4725,11 @@ def DIV(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -5492,13 +4755,13 @@ def DIV(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -5508,26 +4771,16 @@ def DIV(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -5559,24 +4812,21 @@ def DIV(
             )
         if not (
             rt.type_min(output_dtype if output_dtype != "" else input1.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input1.dtype)
             if (output_dtype if output_dtype != "" else input1.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         ):
             rt.doubt(
                 doubts,
                 "activation_zero_point",
                 output_dtype if output_dtype != "" else input1.dtype,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                requested_traits.get("zero_point", rt.UNKNOWN),
                 fused_activation_function,
                 holds=(
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input1.dtype
                         ),
@@ -5586,10 +4836,7 @@ def DIV(
                     )
                     if (output_dtype if output_dtype != "" else input1.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             )
     if input2.dtype != input1.dtype:
@@ -5619,20 +4866,20 @@ def MAXIMUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The greater of two."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MAXIMUM_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MAXIMUM_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -5643,9 +4890,8 @@ def MAXIMUM(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -5658,9 +4904,8 @@ def MAXIMUM(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -5687,11 +4932,11 @@ def MAXIMUM(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -5717,13 +4962,13 @@ def MAXIMUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -5733,26 +4978,16 @@ def MAXIMUM(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -5815,141 +5050,101 @@ def MAXIMUM(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         (
             input1.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input1.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input1.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input1.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/1",
             input1.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input1.traits.get("scale", rt.UNKNOWN),
             input1.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input1.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input1.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input1.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input1.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
     if not (
         (
             input2.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input2.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input2.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input2.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/2",
             input2.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input2.traits.get("scale", rt.UNKNOWN),
             input2.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input2.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input2.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input2.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input2.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
@@ -5989,20 +5184,20 @@ def MINIMUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The lesser of two."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_MINIMUM_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_MINIMUM_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -6013,9 +5208,8 @@ def MINIMUM(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -6028,9 +5222,8 @@ def MINIMUM(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -6057,11 +5250,11 @@ def MINIMUM(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -6087,13 +5280,13 @@ def MINIMUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -6103,26 +5296,16 @@ def MINIMUM(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -6185,141 +5368,101 @@ def MINIMUM(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input1.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input1.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input1.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         (
             input1.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input1.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input1.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input1.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/1",
             input1.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input1.traits.get("scale", rt.UNKNOWN),
             input1.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input1.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input1.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input1.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input1.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
     if not (
         (
             input2.traits.get("quantized", rt.UNKNOWN)
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+            and requested_traits.get("quantized", rt.UNKNOWN)
             and input2.traits.get("scale", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+            == requested_traits.get("scale", rt.UNKNOWN)
             and input2.traits.get("zero_point", rt.UNKNOWN)
-            == rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            == requested_traits.get("zero_point", rt.UNKNOWN)
         )
         or (
             input2.traits.get("quantized", rt.UNKNOWN) is False
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-            is False
+            and requested_traits.get("quantized", rt.UNKNOWN) is False
         )
     ):
         rt.doubt(
             doubts,
             "same_quantization/2",
             input2.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             input2.traits.get("scale", rt.UNKNOWN),
             input2.traits.get("zero_point", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 rt.both(
                     input2.traits.get("quantized", rt.UNKNOWN),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    ),
+                    requested_traits.get("quantized", rt.UNKNOWN),
                     input2.traits.get("scale", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "scale", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("scale", rt.UNKNOWN),
                     input2.traits.get("zero_point", rt.UNKNOWN)
-                    == rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
+                    == requested_traits.get("zero_point", rt.UNKNOWN),
                 ),
                 rt.both(
                     rt.negate(input2.traits.get("quantized", rt.UNKNOWN)),
-                    rt.negate(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "quantized", rt.UNKNOWN
-                        )
-                    ),
+                    rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 ),
             ),
         )
@@ -6359,20 +5502,20 @@ def LOGICAL_AND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether both are true."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LOGICAL_AND_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LOGICAL_AND_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -6383,9 +5526,8 @@ def LOGICAL_AND(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -6398,9 +5540,8 @@ def LOGICAL_AND(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -6427,11 +5568,11 @@ def LOGICAL_AND(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -6457,13 +5598,13 @@ def LOGICAL_AND(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -6473,26 +5614,16 @@ def LOGICAL_AND(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -6553,42 +5684,24 @@ def LOGICAL_AND(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -6616,20 +5729,20 @@ def LOGICAL_OR(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether either is true."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LOGICAL_OR_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LOGICAL_OR_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -6640,9 +5753,8 @@ def LOGICAL_OR(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -6655,9 +5767,8 @@ def LOGICAL_OR(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -6684,11 +5795,11 @@ def LOGICAL_OR(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -6714,13 +5825,13 @@ def LOGICAL_OR(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -6730,26 +5841,16 @@ def LOGICAL_OR(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -6810,42 +5911,24 @@ def LOGICAL_OR(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -6873,20 +5956,20 @@ def EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether two are equal."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -6897,9 +5980,8 @@ def EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -6912,9 +5994,8 @@ def EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -6941,11 +6022,11 @@ def EQUAL(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -6971,13 +6052,13 @@ def EQUAL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -6987,26 +6068,16 @@ def EQUAL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -7067,42 +6138,24 @@ def EQUAL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -7129,20 +6182,20 @@ def GREATER(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is greater."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_GREATER_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_GREATER_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -7153,9 +6206,8 @@ def GREATER(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -7168,9 +6220,8 @@ def GREATER(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -7197,11 +6248,11 @@ def GREATER(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -7227,13 +6278,13 @@ def GREATER(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -7243,26 +6294,16 @@ def GREATER(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -7323,42 +6364,24 @@ def GREATER(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -7385,20 +6408,20 @@ def GREATER_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is at least the second."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_GREATER_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_GREATER_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -7409,9 +6432,8 @@ def GREATER_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -7424,9 +6446,8 @@ def GREATER_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -7453,11 +6474,11 @@ def GREATER_EQUAL(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -7483,13 +6504,13 @@ def GREATER_EQUAL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -7499,26 +6520,16 @@ def GREATER_EQUAL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -7579,42 +6590,24 @@ def GREATER_EQUAL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -7641,20 +6634,20 @@ def LESS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is less."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LESS_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LESS_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -7665,9 +6658,8 @@ def LESS(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -7680,9 +6672,8 @@ def LESS(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -7711,11 +6702,11 @@ def LESS(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -7741,13 +6732,13 @@ def LESS(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -7757,26 +6748,16 @@ def LESS(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -7837,42 +6818,24 @@ def LESS(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -7899,20 +6862,20 @@ def LESS_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether the first is at most the second."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_LESS_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_LESS_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -7923,9 +6886,8 @@ def LESS_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -7938,9 +6900,8 @@ def LESS_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -7969,11 +6930,11 @@ def LESS_EQUAL(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -7999,13 +6960,13 @@ def LESS_EQUAL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -8015,26 +6976,16 @@ def LESS_EQUAL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -8095,42 +7046,24 @@ def LESS_EQUAL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -8157,20 +7090,20 @@ def NOT_EQUAL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether two differ."""
-    if not (isinstance(input1, Tensor) and input1.complete):
+    if not (type(input1) is Tensor and input1.complete):
         input1 = rt.read_argument(_NOT_EQUAL_info.parameters[0], input1)
-    if not (isinstance(input2, Tensor) and input2.complete):
+    if not (type(input2) is Tensor and input2.complete):
         input2 = rt.read_argument(_NOT_EQUAL_info.parameters[1], input2)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     ):
         rt.doubt(
@@ -8181,9 +7114,8 @@ def NOT_EQUAL(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input2.dims[len(input1.dims) :]), *input1.dims),
-                    (*(1 for entry_2 in input1.dims[len(input2.dims) :]), *input2.dims),
-                    strict=False,
+                    (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+                    (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
                 )
             ),
         )
@@ -8196,9 +7128,8 @@ def NOT_EQUAL(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in input2.dims[len(input1.dims) :]), *input1.dims),
-            (*(1 for entry_4 in input1.dims[len(input2.dims) :]), *input2.dims),
-            strict=False,
+            (*(1,) * len(input2.dims[len(input1.dims) :]), *input1.dims),
+            (*(1,) * len(input1.dims[len(input2.dims) :]), *input2.dims),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -8225,11 +7156,11 @@ def NOT_EQUAL(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_3 == 0 for n_3 in input1.dims):
+    if 0 in input1.dims:
         rt.doubt(doubts, "not_empty/1", input1.dims)
-    if rt.any(n_4 == 0 for n_4 in input2.dims):
+    if 0 in input2.dims:
         rt.doubt(doubts, "not_empty/2", input2.dims)
-    if rt.any(n_5 == 0 for n_5 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input1.dtype in ("int8", "uint8", "int16") and not input1.traits.get(
         "quantized", rt.UNKNOWN
@@ -8255,13 +7186,13 @@ def NOT_EQUAL(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/3",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input1.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
@@ -8271,26 +7202,16 @@ def NOT_EQUAL(
         rt.doubt(
             doubts, "scales/2", input2.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input1.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input1.traits.get("per_axis", rt.UNKNOWN))
     if input2.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input2.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if input1.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input1.dtype", input1.dtype)
     if input2.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -8351,42 +7272,24 @@ def NOT_EQUAL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else "bool",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else "bool") in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -8414,13 +7317,14 @@ def SELECT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x where the condition holds, and y elsewhere."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_SELECT_info.parameters[0], condition)
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_SELECT_info.parameters[1], x)
-    if not (isinstance(y, Tensor) and y.complete):
+    if not (type(y) is Tensor and y.complete):
         y = rt.read_argument(_SELECT_info.parameters[2], y)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -8479,13 +7383,13 @@ def SELECT(
         )
     if len(x.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(x.dims))
-    if rt.any(n == 0 for n in condition.dims):
+    if 0 in condition.dims:
         rt.doubt(doubts, "not_empty/1", condition.dims)
-    if rt.any(n_2 == 0 for n_2 in x.dims):
+    if 0 in x.dims:
         rt.doubt(doubts, "not_empty/2", x.dims)
-    if rt.any(n_3 == 0 for n_3 in y.dims):
+    if 0 in y.dims:
         rt.doubt(doubts, "not_empty/3", y.dims)
-    if rt.any(n_4 == 0 for n_4 in x.dims):
+    if 0 in x.dims:
         rt.doubt(doubts, "not_empty/4", x.dims)
     if condition.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", condition.traits.get("per_axis", rt.UNKNOWN))
@@ -8493,15 +7397,8 @@ def SELECT(
         rt.doubt(doubts, "per_tensor/2", x.traits.get("per_axis", rt.UNKNOWN))
     if y.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/3", y.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/4", requested_traits.get("per_axis", rt.UNKNOWN))
     if condition.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/condition.dtype", condition.dtype)
     if x.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -8588,43 +7485,25 @@ def SELECT(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else x.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else x.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -8635,80 +7514,52 @@ def SELECT(
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if (output_dtype if output_dtype != "" else x.dtype) in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype if output_dtype != "" else x.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else x.dtype)
             if (output_dtype if output_dtype != "" else x.dtype) in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if (output_dtype if output_dtype != "" else x.dtype)
                     in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(output_dtype if output_dtype != "" else x.dtype),
                         rt.type_max(output_dtype if output_dtype != "" else x.dtype),
                     )
                     if (output_dtype if output_dtype != "" else x.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )
@@ -8739,13 +7590,14 @@ def SELECT_V2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """x where the condition holds, and y elsewhere, all three broadcast."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_SELECT_V2_info.parameters[0], condition)
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_SELECT_V2_info.parameters[1], x)
-    if not (isinstance(y, Tensor) and y.complete):
+    if not (type(y) is Tensor and y.complete):
         y = rt.read_argument(_SELECT_V2_info.parameters[2], y)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -8754,17 +7606,15 @@ def SELECT_V2(
     values = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in y.dims[len(x.dims) :]), *x.dims),
-            (*(1 for entry_2 in x.dims[len(y.dims) :]), *y.dims),
-            strict=False,
+            (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+            (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
         )
     )
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in y.dims[len(x.dims) :]), *x.dims),
-            (*(1 for entry_4 in x.dims[len(y.dims) :]), *y.dims),
-            strict=False,
+            (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+            (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
         )
     ):
         rt.doubt(
@@ -8775,18 +7625,16 @@ def SELECT_V2(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in y.dims[len(x.dims) :]), *x.dims),
-                    (*(1 for entry_4 in x.dims[len(y.dims) :]), *y.dims),
-                    strict=False,
+                    (*(1,) * len(y.dims[len(x.dims) :]), *x.dims),
+                    (*(1,) * len(x.dims[len(y.dims) :]), *y.dims),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     ):
         rt.doubt(
@@ -8797,12 +7645,8 @@ def SELECT_V2(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (
-                        *(1 for entry_5 in values[len(condition.dims) :]),
-                        *condition.dims,
-                    ),
-                    (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-                    strict=False,
+                    (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                    (*(1,) * len(condition.dims[len(values) :]), *values),
                 )
             ),
         )
@@ -8815,9 +7659,8 @@ def SELECT_V2(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (*(1 for entry_7 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_8 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -8854,13 +7697,13 @@ def SELECT_V2(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_5 == 0 for n_5 in condition.dims):
+    if 0 in condition.dims:
         rt.doubt(doubts, "not_empty/1", condition.dims)
-    if rt.any(n_6 == 0 for n_6 in x.dims):
+    if 0 in x.dims:
         rt.doubt(doubts, "not_empty/2", x.dims)
-    if rt.any(n_7 == 0 for n_7 in y.dims):
+    if 0 in y.dims:
         rt.doubt(doubts, "not_empty/3", y.dims)
-    if rt.any(n_8 == 0 for n_8 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/4", output_shape)
     if condition.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", condition.traits.get("per_axis", rt.UNKNOWN))
@@ -8868,15 +7711,8 @@ def SELECT_V2(
         rt.doubt(doubts, "per_tensor/2", x.traits.get("per_axis", rt.UNKNOWN))
     if y.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/3", y.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/4", requested_traits.get("per_axis", rt.UNKNOWN))
     if condition.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/condition.dtype", condition.dtype)
     if x.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -8963,43 +7799,25 @@ def SELECT_V2(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else x.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else x.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -9010,80 +7828,52 @@ def SELECT_V2(
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if (output_dtype if output_dtype != "" else x.dtype) in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype if output_dtype != "" else x.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else x.dtype)
             if (output_dtype if output_dtype != "" else x.dtype) in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype if output_dtype != "" else x.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if (output_dtype if output_dtype != "" else x.dtype)
                     in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(output_dtype if output_dtype != "" else x.dtype),
                         rt.type_max(output_dtype if output_dtype != "" else x.dtype),
                     )
                     if (output_dtype if output_dtype != "" else x.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )

@@ -25,6 +25,7 @@ def PACK(
     if type(axis) is not int:
         axis = rt.read_argument(_PACK_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -65,9 +66,9 @@ def PACK(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(rt.any(n == 0 for n in t_3.dims) for t_3 in values):
+    if rt.any(0 in t_3.dims for t_3 in values):
         rt.doubt(doubts, "not_empty/1")
-    if rt.any(n_2 == 0 for n_2 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if not rt.all(
         t_4.dtype not in ("int8", "uint8", "int16")
@@ -85,9 +86,7 @@ def PACK(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) in ("int8", "uint8", "int16") and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get(
+    ) in ("int8", "uint8", "int16") and not requested_traits.get(
         "quantized", rt.UNKNOWN
     ):
         rt.doubt(
@@ -98,17 +97,14 @@ def PACK(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if rt.any(t_5.traits.get("scale", rt.UNKNOWN) >= 4294967296 for t_5 in values):
         rt.doubt(doubts, "scales/1")
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if not rt.all(t_6.traits.get("per_axis", rt.UNKNOWN) is False for t_6 in values):
         rt.doubt(
@@ -118,15 +114,8 @@ def PACK(
                 rt.negate(t_6.traits.get("per_axis", rt.UNKNOWN)) for t_6 in values
             ),
         )
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if rt.any(
         t_7.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool")
         for t_7 in values
@@ -171,18 +160,13 @@ def PACK(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (
             output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
         )
         in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
@@ -192,20 +176,11 @@ def PACK(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (
                     output_dtype
@@ -214,11 +189,7 @@ def PACK(
                 )
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -252,13 +223,14 @@ def UNPACK(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into its entries."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_UNPACK_info.parameters[0], input)
     if type(num) is not int:
         num = rt.read_argument(_UNPACK_info.parameters[1], num)
     if type(axis) is not int:
         axis = rt.read_argument(_UNPACK_info.parameters[2], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -294,7 +266,7 @@ def UNPACK(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -309,35 +281,25 @@ def UNPACK(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/2",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if outputs_dtype != "" and outputs_dtype not in (
@@ -372,42 +334,24 @@ def UNPACK(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -454,6 +398,7 @@ def CONCATENATION(
             _CONCATENATION_info.parameters[2], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -498,7 +443,7 @@ def CONCATENATION(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         rt.total(rt.at(t_2.dims, along) for t_2 in values) if i == along else n
-        for i, n in zip(rt.indices(first), first, strict=False)
+        for i, n in rt.enumerate(first)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -521,9 +466,9 @@ def CONCATENATION(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(rt.any(n_2 == 0 for n_2 in t_4.dims) for t_4 in values):
+    if rt.any(0 in t_4.dims for t_4 in values):
         rt.doubt(doubts, "not_empty/1")
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if not rt.all(
         t_5.dtype not in ("int8", "uint8", "int16")
@@ -541,9 +486,7 @@ def CONCATENATION(
         )
     if (
         output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
-    ) in ("int8", "uint8", "int16") and not rt.at(
-        requested, 0, rt.NO_TENSOR
-    ).traits.get(
+    ) in ("int8", "uint8", "int16") and not requested_traits.get(
         "quantized", rt.UNKNOWN
     ):
         rt.doubt(
@@ -554,17 +497,14 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if rt.any(t_6.traits.get("scale", rt.UNKNOWN) >= 4294967296 for t_6 in values):
         rt.doubt(doubts, "scales/1")
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if not rt.all(t_7.traits.get("per_axis", rt.UNKNOWN) is False for t_7 in values):
         rt.doubt(
@@ -574,15 +514,8 @@ def CONCATENATION(
                 rt.negate(t_7.traits.get("per_axis", rt.UNKNOWN)) for t_7 in values
             ),
         )
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if rt.any(
         t_8.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool")
         for t_8 in values
@@ -627,18 +560,13 @@ def CONCATENATION(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (
             output_dtype if output_dtype != "" else rt.at(values, 0, rt.NO_TENSOR).dtype
         )
         in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
@@ -648,20 +576,11 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             ),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (
                     output_dtype
@@ -670,11 +589,7 @@ def CONCATENATION(
                 )
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -700,7 +615,7 @@ def CONCATENATION(
                 if output_dtype != ""
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             )
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(
                 output_dtype
                 if output_dtype != ""
@@ -712,8 +627,7 @@ def CONCATENATION(
                 else rt.at(values, 0, rt.NO_TENSOR).dtype
             )
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         ):
             rt.doubt(
                 doubts,
@@ -723,13 +637,11 @@ def CONCATENATION(
                     if output_dtype != ""
                     else rt.at(values, 0, rt.NO_TENSOR).dtype
                 ),
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+                requested_traits.get("zero_point", rt.UNKNOWN),
                 fused_activation_function,
                 holds=(
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype
                             if output_dtype != ""
@@ -747,10 +659,7 @@ def CONCATENATION(
                         else rt.at(values, 0, rt.NO_TENSOR).dtype
                     )
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             )
     return rt.conclude(
@@ -783,13 +692,14 @@ def SPLIT(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into equal pieces."""
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_SPLIT_info.parameters[0], axis)
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SPLIT_info.parameters[1], input)
     if type(num_splits) is not int:
         num_splits = rt.read_argument(_SPLIT_info.parameters[2], num_splits)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -848,9 +758,9 @@ def SPLIT(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/1", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/2", input.dims)
     if (
         isinstance(axis, Tensor)
@@ -877,25 +787,22 @@ def SPLIT(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/3",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", axis.traits.get("scale", rt.UNKNOWN), holds=False)
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if (
         isinstance(axis, Tensor)
@@ -904,15 +811,8 @@ def SPLIT(
         rt.doubt(doubts, "per_tensor/1", axis.traits.get("per_axis", rt.UNKNOWN))
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if isinstance(axis, Tensor) and axis.dtype not in (
         "int8",
         "uint8",
@@ -978,42 +878,24 @@ def SPLIT(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1042,7 +924,7 @@ def SPLIT(
             lambda i: (
                 outputs_dtype if outputs_dtype != "" else input.dtype,
                 (
-                    tuple(rt.UNKNOWN for entry in input.dims)
+                    (rt.UNKNOWN,) * len(input.dims)
                     if isinstance(axis, Tensor)
                     else tuple(
                         (
@@ -1050,9 +932,7 @@ def SPLIT(
                             if i_2 == along
                             else n
                         )
-                        for i_2, n in zip(
-                            rt.indices(input.dims), input.dims, strict=False
-                        )
+                        for i_2, n in rt.enumerate(input.dims)
                     )
                 ),
                 outputs_format,
@@ -1074,15 +954,16 @@ def SPLIT_V(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into pieces of listed sizes, of which one may be -1 for the rest."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SPLIT_V_info.parameters[0], input)
-    if not (isinstance(size_splits, Tensor) and size_splits.complete):
+    if not (type(size_splits) is Tensor and size_splits.complete):
         size_splits = rt.read_argument(_SPLIT_V_info.parameters[1], size_splits)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_SPLIT_V_info.parameters[2], axis)
     if type(num_splits) is not int:
         num_splits = rt.read_argument(_SPLIT_V_info.parameters[3], num_splits)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1179,11 +1060,11 @@ def SPLIT_V(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n_4 == 0 for n_4 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(size_splits, Tensor) and rt.any(n_5 == 0 for n_5 in size_splits.dims):
+    if isinstance(size_splits, Tensor) and 0 in size_splits.dims:
         rt.doubt(doubts, "not_empty/2", size_splits.dims)
-    if isinstance(axis, Tensor) and rt.any(n_6 == 0 for n_6 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/3", axis.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1222,14 +1103,14 @@ def SPLIT_V(
     if (
         outputs_dtype != ""
         and outputs_dtype in ("int8", "uint8", "int16")
-        and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
+        and not requested_traits.get("quantized", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "quantized/4",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1242,12 +1123,9 @@ def SPLIT_V(
         )
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
@@ -1261,15 +1139,8 @@ def SPLIT_V(
         and axis.traits.get("per_axis", rt.UNKNOWN) is not False
     ):
         rt.doubt(doubts, "per_tensor/3", axis.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/4", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if isinstance(size_splits, Tensor) and size_splits.dtype not in (
@@ -1366,42 +1237,24 @@ def SPLIT_V(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             outputs_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if outputs_dtype != "" and outputs_dtype in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1440,7 +1293,7 @@ def SPLIT_V(
             lambda i: (
                 outputs_dtype if outputs_dtype != "" else input.dtype,
                 (
-                    tuple(rt.UNKNOWN for entry_2 in input.dims)
+                    (rt.UNKNOWN,) * len(input.dims)
                     if isinstance(axis, Tensor) or isinstance(size_splits, Tensor)
                     else tuple(
                         (
@@ -1452,9 +1305,7 @@ def SPLIT_V(
                             if i_2 == along
                             else n_3
                         )
-                        for i_2, n_3 in zip(
-                            rt.indices(input.dims), input.dims, strict=False
-                        )
+                        for i_2, n_3 in rt.enumerate(input.dims)
                     )
                 ),
                 outputs_format,
@@ -1475,13 +1326,14 @@ def SLICE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes a block. A size of -1 takes the rest."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SLICE_info.parameters[0], input)
-    if not (isinstance(begin, Tensor) and begin.complete):
+    if not (type(begin) is Tensor and begin.complete):
         begin = rt.read_argument(_SLICE_info.parameters[1], begin)
-    if not (isinstance(size, Tensor) and size.complete):
+    if not (type(size) is Tensor and size.complete):
         size = rt.read_argument(_SLICE_info.parameters[2], size)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1504,7 +1356,7 @@ def SLICE(
         and -1
         <= (rt.at(size, i) if isinstance(size, tuple) else -1)
         <= n - (rt.at(begin, i) if isinstance(begin, tuple) else 0)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     ):
         rt.doubt(
             doubts,
@@ -1519,7 +1371,7 @@ def SLICE(
                         n - (rt.at(begin, i) if isinstance(begin, tuple) else 0),
                     ),
                 )
-                for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                for i, n in rt.enumerate(input.dims)
             ),
         )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1538,7 +1390,7 @@ def SLICE(
             )
             else rt.UNKNOWN
         )
-        for i_2, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_2, n_2 in rt.enumerate(input.dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -1582,13 +1434,13 @@ def SLICE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(begin, Tensor) and rt.any(n_4 == 0 for n_4 in begin.dims):
+    if isinstance(begin, Tensor) and 0 in begin.dims:
         rt.doubt(doubts, "not_empty/2", begin.dims)
-    if isinstance(size, Tensor) and rt.any(n_5 == 0 for n_5 in size.dims):
+    if isinstance(size, Tensor) and 0 in size.dims:
         rt.doubt(doubts, "not_empty/3", size.dims)
-    if rt.any(n_6 == 0 for n_6 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/4", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -1604,13 +1456,13 @@ def SLICE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1621,24 +1473,14 @@ def SLICE(
         rt.doubt(doubts, "scales/2", begin.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(size, Tensor) and size.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/3", size.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/4",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/4", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1721,43 +1563,25 @@ def SLICE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1805,13 +1629,13 @@ def STRIDED_SLICE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes evenly spaced elements of axes, as a subscript in NumPy does. With `offset`, `end` counts from `begin`."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_STRIDED_SLICE_info.parameters[0], input)
-    if not (isinstance(begin, Tensor) and begin.complete):
+    if not (type(begin) is Tensor and begin.complete):
         begin = rt.read_argument(_STRIDED_SLICE_info.parameters[1], begin)
-    if not (isinstance(end, Tensor) and end.complete):
+    if not (type(end) is Tensor and end.complete):
         end = rt.read_argument(_STRIDED_SLICE_info.parameters[2], end)
-    if not (isinstance(strides, Tensor) and strides.complete):
+    if not (type(strides) is Tensor and strides.complete):
         strides = rt.read_argument(_STRIDED_SLICE_info.parameters[3], strides)
     if type(begin_mask) is not int:
         begin_mask = rt.read_argument(_STRIDED_SLICE_info.parameters[4], begin_mask)
@@ -1832,6 +1656,7 @@ def STRIDED_SLICE(
     if type(offset) is not bool:
         offset = rt.read_argument(_STRIDED_SLICE_info.parameters[9], offset)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1860,7 +1685,7 @@ def STRIDED_SLICE(
         rt.doubt(doubts, "valid.lengths/2", len(strides), len(begin))
     if isinstance(begin, tuple) and len(begin) > len(input.dims) and new_axis_mask == 0:
         rt.doubt(doubts, "valid.lengths/3", len(input.dims), new_axis_mask)
-    if not isinstance(strides, Tensor) and rt.any(step == 0 for step in strides):
+    if not isinstance(strides, Tensor) and 0 in strides:
         rt.doubt(doubts, "valid.strides")
     if begin_mask < 0:
         rt.doubt(doubts, "valid.masks/begin_mask", begin_mask)
@@ -1915,7 +1740,7 @@ def STRIDED_SLICE(
                 )
             )
         )
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_2, n in rt.enumerate(input.dims)
     )
     sizes = tuple(
         (
@@ -2087,13 +1912,13 @@ def STRIDED_SLICE(
                 )
             )
         )
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_3, n_2 in rt.enumerate(input.dims)
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n_3
-        for i_4, n_3 in zip(rt.indices(sizes), sizes, strict=False)
+        for i_4, n_3 in rt.enumerate(sizes)
         if shrink_axis_mask // (rt.at((1, 2, 4, 8, 16, 32, 64, 128), i_4) or 1) % 2 != 1
     )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -2150,15 +1975,15 @@ def STRIDED_SLICE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_4 == 0 for n_4 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(begin, Tensor) and rt.any(n_5 == 0 for n_5 in begin.dims):
+    if isinstance(begin, Tensor) and 0 in begin.dims:
         rt.doubt(doubts, "not_empty/2", begin.dims)
-    if isinstance(end, Tensor) and rt.any(n_6 == 0 for n_6 in end.dims):
+    if isinstance(end, Tensor) and 0 in end.dims:
         rt.doubt(doubts, "not_empty/3", end.dims)
-    if isinstance(strides, Tensor) and rt.any(n_7 == 0 for n_7 in strides.dims):
+    if isinstance(strides, Tensor) and 0 in strides.dims:
         rt.doubt(doubts, "not_empty/4", strides.dims)
-    if rt.any(n_8 == 0 for n_8 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/5", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2174,13 +1999,13 @@ def STRIDED_SLICE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -2198,24 +2023,14 @@ def STRIDED_SLICE(
         rt.doubt(
             doubts, "scales/4", strides.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/5",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/5", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2320,43 +2135,25 @@ def STRIDED_SLICE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -2403,11 +2200,12 @@ def EXPAND_DIMS(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds an axis of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EXPAND_DIMS_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_EXPAND_DIMS_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2455,23 +2253,16 @@ def EXPAND_DIMS(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2532,69 +2323,46 @@ def EXPAND_DIMS(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -2622,11 +2390,12 @@ def RESHAPE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RESHAPE_info.parameters[0], input)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_RESHAPE_info.parameters[1], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2638,7 +2407,7 @@ def RESHAPE(
     if not isinstance(shape, Tensor):
         total = rt.product(input.dims)
         free_sizes = len(tuple(n for n in shape if n == -1))
-        if not rt.all(entry_2 >= -1 for entry_2 in shape):
+        if not rt.all_at_least(shape, -1):
             rt.doubt(
                 doubts,
                 "valid.sizes/shape",
@@ -2699,10 +2468,8 @@ def RESHAPE(
         )
         if isinstance(shape, tuple)
         and rt.all(not n_6 == -1 or isinstance(shape, tuple) for n_6 in shape)
-        else tuple(
-            rt.UNKNOWN
-            for entry_6 in (shape if isinstance(shape, Tensor) else rt.NO_TENSOR).dims
-        )
+        else (rt.UNKNOWN,)
+        * len((shape if isinstance(shape, Tensor) else rt.NO_TENSOR).dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -2734,11 +2501,11 @@ def RESHAPE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_8 == 0 for n_8 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(shape, Tensor) and rt.any(n_9 == 0 for n_9 in shape.dims):
+    if isinstance(shape, Tensor) and 0 in shape.dims:
         rt.doubt(doubts, "not_empty/2", shape.dims)
-    if rt.any(n_10 == 0 for n_10 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -2754,13 +2521,13 @@ def RESHAPE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -2769,24 +2536,14 @@ def RESHAPE(
         and shape.traits.get("scale", rt.UNKNOWN) >= 4294967296
     ):
         rt.doubt(doubts, "scales/2", shape.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -2847,69 +2604,46 @@ def RESHAPE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -2937,10 +2671,11 @@ def SQUEEZE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Drops the listed axes of size 1, or all of them."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SQUEEZE_info.parameters[0], input)
     squeeze_dims = rt.read_argument(_SQUEEZE_info.parameters[1], squeeze_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -2961,7 +2696,7 @@ def SQUEEZE(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
         if (
             not n == 1
             if len(squeeze_dims) == 0
@@ -2992,9 +2727,9 @@ def SQUEEZE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/2", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3010,34 +2745,24 @@ def SQUEEZE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/2", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3076,69 +2801,46 @@ def SQUEEZE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         input.traits.get("quantized", rt.UNKNOWN) is False
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN)
-        is False
+        or requested_traits.get("quantized", rt.UNKNOWN) is False
         or input.traits.get("scale", rt.UNKNOWN)
-        == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN)
+        == requested_traits.get("scale", rt.UNKNOWN)
     ):
         rt.doubt(
             doubts,
             "same_scale",
             input.traits.get("scale", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+            requested_traits.get("scale", rt.UNKNOWN),
             input.traits.get("quantized", rt.UNKNOWN),
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
             holds=rt.either(
                 rt.negate(input.traits.get("quantized", rt.UNKNOWN)),
-                rt.negate(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "quantized", rt.UNKNOWN
-                    )
-                ),
+                rt.negate(requested_traits.get("quantized", rt.UNKNOWN)),
                 input.traits.get("scale", rt.UNKNOWN)
-                == rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
+                == requested_traits.get("scale", rt.UNKNOWN),
             ),
         )
     return rt.conclude(
@@ -3166,11 +2868,12 @@ def TILE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats the whole along each axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TILE_info.parameters[0], input)
-    if not (isinstance(multiples, Tensor) and multiples.complete):
+    if not (type(multiples) is Tensor and multiples.complete):
         multiples = rt.read_argument(_TILE_info.parameters[1], multiples)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3191,7 +2894,7 @@ def TILE(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n * (rt.at(multiples, i) if isinstance(multiples, tuple) else rt.UNKNOWN)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -3223,11 +2926,11 @@ def TILE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(multiples, Tensor) and rt.any(n_3 == 0 for n_3 in multiples.dims):
+    if isinstance(multiples, Tensor) and 0 in multiples.dims:
         rt.doubt(doubts, "not_empty/2", multiples.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3243,13 +2946,13 @@ def TILE(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -3260,24 +2963,14 @@ def TILE(
         rt.doubt(
             doubts, "scales/2", multiples.traits.get("scale", rt.UNKNOWN), holds=False
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3338,43 +3031,25 @@ def TILE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3405,11 +3080,12 @@ def REVERSE_V2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the order along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REVERSE_V2_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REVERSE_V2_info.parameters[1], axis)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3428,10 +3104,7 @@ def REVERSE_V2(
     )
     if isinstance(axis, tuple) and len(axis) < 1:
         rt.doubt(doubts, "valid.axes/1", len(axis))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", len(input.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -3465,11 +3138,11 @@ def REVERSE_V2(
         )
     if len(input.dims) < 1:
         rt.doubt(doubts, "shaped_output", len(input.dims))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_2 == 0 for n_2 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/3", input.dims)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -3485,36 +3158,26 @@ def REVERSE_V2(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3575,43 +3238,25 @@ def REVERSE_V2(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3643,13 +3288,14 @@ def MIRROR_PAD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Mirrors the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_MIRROR_PAD_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_MIRROR_PAD_info.parameters[1], paddings)
     if type(mode) is not str:
         mode = rt.read_argument(_MIRROR_PAD_info.parameters[2], mode)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3677,9 +3323,9 @@ def MIRROR_PAD(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -3687,7 +3333,7 @@ def MIRROR_PAD(
     output_format = rt.requested_format(requested, 0) if requested else ""
     if isinstance(paddings, tuple) and not rt.all(
         0 <= n_2 <= rt.at(input.dims, i_2 // 2) - (1 if mode == "REFLECT" else 0)
-        for i_2, n_2 in zip(rt.indices(paddings), paddings, strict=False)
+        for i_2, n_2 in rt.enumerate(paddings)
     ):
         rt.doubt(
             doubts,
@@ -3700,7 +3346,7 @@ def MIRROR_PAD(
                     0,
                     rt.at(input.dims, i_2 // 2) - (1 if mode == "REFLECT" else 0),
                 )
-                for i_2, n_2 in zip(rt.indices(paddings), paddings, strict=False)
+                for i_2, n_2 in rt.enumerate(paddings)
             ),
         )
     if stated.get("open_sizes", rt.UNKNOWN):
@@ -3733,23 +3379,16 @@ def MIRROR_PAD(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_3 == 0 for n_3 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_4 == 0 for n_4 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if rt.any(n_5 == 0 for n_5 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/3", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -3810,43 +3449,25 @@ def MIRROR_PAD(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -3878,11 +3499,12 @@ def PAD(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds zeros at the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PAD_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_PAD_info.parameters[1], paddings)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -3908,9 +3530,9 @@ def PAD(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -3946,23 +3568,16 @@ def PAD(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_3 == 0 for n_3 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if rt.any(n_4 == 0 for n_4 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/3", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -4023,43 +3638,25 @@ def PAD(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4084,73 +3681,48 @@ def PAD(
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype if output_dtype != "" else input.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input.dtype)
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input.dtype
                         ),
@@ -4160,10 +3732,7 @@ def PAD(
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )
@@ -4187,15 +3756,16 @@ def PADV2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds a value at the ends of axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_PADV2_info.parameters[0], input)
-    if not (isinstance(paddings, Tensor) and paddings.complete):
+    if not (type(paddings) is Tensor and paddings.complete):
         paddings = rt.read_argument(_PADV2_info.parameters[1], paddings)
     if constant_values is not None and not (
-        isinstance(constant_values, Tensor) and constant_values.complete
+        type(constant_values) is Tensor and constant_values.complete
     ):
         constant_values = rt.read_argument(_PADV2_info.parameters[2], constant_values)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4221,9 +3791,9 @@ def PADV2(
             if isinstance(paddings, tuple)
             else rt.UNKNOWN
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
-    if not rt.all(entry >= 1 for entry in sizes):
+    if not rt.all_at_least(sizes, 1):
         rt.doubt(
             doubts, "valid.sizes", sizes, holds=rt.every(entry >= 1 for entry in sizes)
         )
@@ -4280,25 +3850,18 @@ def PADV2(
         )
     if len(sizes) < 1:
         rt.doubt(doubts, "shaped_output", len(sizes))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(paddings, Tensor) and rt.any(n_3 == 0 for n_3 in paddings.dims):
+    if isinstance(paddings, Tensor) and 0 in paddings.dims:
         rt.doubt(doubts, "not_empty/2", paddings.dims)
-    if constant_values is not None and rt.any(n_4 == 0 for n_4 in constant_values.dims):
+    if constant_values is not None and 0 in constant_values.dims:
         rt.doubt(doubts, "not_empty/3", constant_values.dims)
-    if rt.any(n_5 == 0 for n_5 in sizes):
+    if 0 in sizes:
         rt.doubt(doubts, "not_empty/4", sizes)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -4381,43 +3944,25 @@ def PADV2(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4443,73 +3988,48 @@ def PADV2(
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype if output_dtype != "" else input.dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype if output_dtype != "" else input.dtype)
             if (output_dtype if output_dtype != "" else input.dtype)
             in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(
                             output_dtype if output_dtype != "" else input.dtype
                         ),
@@ -4519,10 +4039,7 @@ def PADV2(
                     )
                     if (output_dtype if output_dtype != "" else input.dtype)
                     in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )
@@ -4545,11 +4062,12 @@ def TRANSPOSE(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_TRANSPOSE_info.parameters[0], input)
-    if not (isinstance(perm, Tensor) and perm.complete):
+    if not (type(perm) is Tensor and perm.complete):
         perm = rt.read_argument(_TRANSPOSE_info.parameters[1], perm)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4571,10 +4089,7 @@ def TRANSPOSE(
     )
     if len(order) != len(input.dims):
         rt.doubt(doubts, "valid.perm/1", len(order), len(input.dims), order)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in order[:i])
-        for i, value in zip(rt.indices(order), order, strict=False)
-    ):
+    if rt.any(value in order[:i] for i, value in rt.enumerate(order)):
         rt.doubt(doubts, "valid.perm/2", order)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -4609,23 +4124,16 @@ def TRANSPOSE(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(perm, Tensor) and rt.any(n_2 == 0 for n_2 in perm.dims):
+    if isinstance(perm, Tensor) and 0 in perm.dims:
         rt.doubt(doubts, "not_empty/2", perm.dims)
-    if rt.any(n_3 == 0 for n_3 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -4686,43 +4194,25 @@ def TRANSPOSE(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4761,15 +4251,16 @@ def GATHER(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Looks entries up along an axis."""
-    if not (isinstance(params, Tensor) and params.complete):
+    if not (type(params) is Tensor and params.complete):
         params = rt.read_argument(_GATHER_info.parameters[0], params)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_GATHER_info.parameters[1], indices)
     if type(axis) is not int:
         axis = rt.read_argument(_GATHER_info.parameters[2], axis)
     if type(batch_dims) is not int:
         batch_dims = rt.read_argument(_GATHER_info.parameters[3], batch_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -4829,15 +4320,8 @@ def GATHER(
         rt.doubt(doubts, "per_tensor/1", params.traits.get("per_axis", rt.UNKNOWN))
     if indices.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/2", indices.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/3", requested_traits.get("per_axis", rt.UNKNOWN))
     if params.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/params.dtype", params.dtype)
     if indices.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
@@ -4900,43 +4384,25 @@ def GATHER(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else params.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else params.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else params.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -4949,7 +4415,7 @@ def GATHER(
             output_dtype if output_dtype != "" else params.dtype,
             params.dtype,
         )
-    if rt.any(n == 0 for n in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty", output_shape)
     return rt.conclude(
         _GATHER_info,
@@ -4977,13 +4443,14 @@ def SCATTER_ND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds updates to zeros, at listed positions."""
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_SCATTER_ND_info.parameters[0], indices)
-    if not (isinstance(updates, Tensor) and updates.complete):
+    if not (type(updates) is Tensor and updates.complete):
         updates = rt.read_argument(_SCATTER_ND_info.parameters[1], updates)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_SCATTER_ND_info.parameters[2], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -5049,9 +4516,7 @@ def SCATTER_ND(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        shape
-        if isinstance(shape, tuple)
-        else tuple(rt.UNKNOWN for entry_2 in updates.dims)
+        shape if isinstance(shape, tuple) else (rt.UNKNOWN,) * len(updates.dims)
     )
     if stated.get("open_sizes", rt.UNKNOWN):
         rt.doubt(
@@ -5091,25 +4556,18 @@ def SCATTER_ND(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n == 0 for n in indices.dims):
+    if 0 in indices.dims:
         rt.doubt(doubts, "not_empty/1", indices.dims)
-    if rt.any(n_2 == 0 for n_2 in updates.dims):
+    if 0 in updates.dims:
         rt.doubt(doubts, "not_empty/2", updates.dims)
-    if isinstance(shape, Tensor) and rt.any(n_3 == 0 for n_3 in shape.dims):
+    if isinstance(shape, Tensor) and 0 in shape.dims:
         rt.doubt(doubts, "not_empty/3", shape.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/4", output_shape)
     if updates.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", updates.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if updates.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/updates.dtype", updates.dtype)
     if (output_dtype if output_dtype != "" else updates.dtype) not in (
@@ -5192,43 +4650,25 @@ def SCATTER_ND(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else updates.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else updates.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else updates.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )

@@ -22,13 +22,14 @@ def MEAN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_MEAN_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_MEAN_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_MEAN_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -48,11 +49,11 @@ def MEAN(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -86,11 +87,11 @@ def MEAN(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -106,36 +107,26 @@ def MEAN(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -196,43 +187,25 @@ def MEAN(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -243,16 +216,12 @@ def MEAN(
             rt.doubt(doubts, "some_axis", len(axis), axis)
     if input.dtype not in ("int8", "uint8", "int16"):
         rt.doubt(doubts, "input_type", input.dtype)
-    nhwc = (*(1 for entry_5 in (1, 1, 1, 1)[len(input.dims) :]), *input.dims)
+    nhwc = (*(1,) * len((1, 1, 1, 1)[len(input.dims) :]), *input.dims)
     batch = rt.at(nhwc, -4)
     if not batch == 1:
         rt.doubt(doubts, "batch", batch)
-    sizes = tuple(
-        n_5
-        for i_2, n_5 in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_6 == i_2 for entry_6 in reduced)
-    )
-    if not rt.all(entry_7 <= 4096 for entry_7 in sizes):
+    sizes = tuple(n_5 for i_2, n_5 in rt.enumerate(input.dims) if i_2 in reduced)
+    if not rt.all_at_most(sizes, 4096):
         rt.doubt(
             doubts,
             "axis_size",
@@ -284,13 +253,13 @@ def MEAN(
         "int32",
         "int64",
         "bool",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "output_quantized",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     return rt.conclude(
         _MEAN_info,
@@ -318,13 +287,14 @@ def REDUCE_MAX(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The greatest along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_MAX_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_MAX_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_MAX_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -344,11 +314,11 @@ def REDUCE_MAX(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -382,11 +352,11 @@ def REDUCE_MAX(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -402,36 +372,26 @@ def REDUCE_MAX(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -492,43 +452,25 @@ def REDUCE_MAX(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -569,13 +511,14 @@ def REDUCE_MIN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The least along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_MIN_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_MIN_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_MIN_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -595,11 +538,11 @@ def REDUCE_MIN(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -633,11 +576,11 @@ def REDUCE_MIN(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.dtype in ("int8", "uint8", "int16") and not input.traits.get(
         "quantized", rt.UNKNOWN
@@ -653,36 +596,26 @@ def REDUCE_MIN(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -743,43 +676,25 @@ def REDUCE_MIN(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -820,13 +735,14 @@ def SUM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sum along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SUM_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_SUM_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_SUM_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -846,11 +762,11 @@ def SUM(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -898,36 +814,26 @@ def SUM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
     if isinstance(axis, Tensor) and axis.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/2", axis.traits.get("scale", rt.UNKNOWN), holds=False)
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/3",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/3", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -988,43 +894,25 @@ def SUM(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1033,7 +921,7 @@ def SUM(
     if not isinstance(axis, Tensor):
         if len(axis) < 1:
             rt.doubt(doubts, "some_axis", len(axis), axis)
-    if rt.any(n_2 == 0 for n_2 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty", output_shape)
     if input.dtype in ("int64", "bool"):
         rt.doubt(doubts, "input_type", input.dtype)
@@ -1067,13 +955,14 @@ def REDUCE_ALL(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether all are true along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_ALL_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_ALL_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_ALL_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1093,11 +982,11 @@ def REDUCE_ALL(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -1131,23 +1020,16 @@ def REDUCE_ALL(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1208,43 +1090,25 @@ def REDUCE_ALL(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
@@ -1282,13 +1146,14 @@ def REDUCE_ANY(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether any is true along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_REDUCE_ANY_info.parameters[0], input)
-    if not (isinstance(axis, Tensor) and axis.complete):
+    if not (type(axis) is Tensor and axis.complete):
         axis = rt.read_argument(_REDUCE_ANY_info.parameters[1], axis)
     if type(keep_dims) is not bool:
         keep_dims = rt.read_argument(_REDUCE_ANY_info.parameters[2], keep_dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -1308,11 +1173,11 @@ def REDUCE_ANY(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
-        tuple(rt.UNKNOWN for entry_2 in input.dims)
+        (rt.UNKNOWN,) * len(input.dims)
         if isinstance(axis, Tensor)
         else tuple(
-            1 if rt.any(entry_4 == i for entry_4 in reduced) else n
-            for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i in reduced else n
+            for i, n in rt.enumerate(input.dims)
             if keep_dims or rt.all(entry_3 != i for entry_3 in reduced)
         )
     )
@@ -1346,23 +1211,16 @@ def REDUCE_ANY(
         )
     if len(output_shape) < 1:
         rt.doubt(doubts, "shaped_output", len(output_shape))
-    if rt.any(n_2 == 0 for n_2 in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if isinstance(axis, Tensor) and rt.any(n_3 == 0 for n_3 in axis.dims):
+    if isinstance(axis, Tensor) and 0 in axis.dims:
         rt.doubt(doubts, "not_empty/2", axis.dims)
-    if rt.any(n_4 == 0 for n_4 in output_shape):
+    if 0 in output_shape:
         rt.doubt(doubts, "not_empty/3", output_shape)
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1423,43 +1281,25 @@ def REDUCE_ANY(
             ),
         )
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if (output_dtype if output_dtype != "" else input.dtype) in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if (output_dtype if output_dtype != "" else input.dtype)
                 in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )

@@ -46,43 +46,41 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A long short-term memory, run over a sequence."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[0], input
         )
     if input_to_input_weights is not None and not (
-        isinstance(input_to_input_weights, Tensor) and input_to_input_weights.complete
+        type(input_to_input_weights) is Tensor and input_to_input_weights.complete
     ):
         input_to_input_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[1], input_to_input_weights
         )
     if not (
-        isinstance(input_to_forget_weights, Tensor) and input_to_forget_weights.complete
+        type(input_to_forget_weights) is Tensor and input_to_forget_weights.complete
     ):
         input_to_forget_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[2], input_to_forget_weights
         )
-    if not (
-        isinstance(input_to_cell_weights, Tensor) and input_to_cell_weights.complete
-    ):
+    if not (type(input_to_cell_weights) is Tensor and input_to_cell_weights.complete):
         input_to_cell_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[3], input_to_cell_weights
         )
     if not (
-        isinstance(input_to_output_weights, Tensor) and input_to_output_weights.complete
+        type(input_to_output_weights) is Tensor and input_to_output_weights.complete
     ):
         input_to_output_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[4], input_to_output_weights
         )
     if recurrent_to_input_weights is not None and not (
-        isinstance(recurrent_to_input_weights, Tensor)
+        type(recurrent_to_input_weights) is Tensor
         and recurrent_to_input_weights.complete
     ):
         recurrent_to_input_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[5], recurrent_to_input_weights
         )
     if not (
-        isinstance(recurrent_to_forget_weights, Tensor)
+        type(recurrent_to_forget_weights) is Tensor
         and recurrent_to_forget_weights.complete
     ):
         recurrent_to_forget_weights = rt.read_argument(
@@ -90,14 +88,13 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             recurrent_to_forget_weights,
         )
     if not (
-        isinstance(recurrent_to_cell_weights, Tensor)
-        and recurrent_to_cell_weights.complete
+        type(recurrent_to_cell_weights) is Tensor and recurrent_to_cell_weights.complete
     ):
         recurrent_to_cell_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[7], recurrent_to_cell_weights
         )
     if not (
-        isinstance(recurrent_to_output_weights, Tensor)
+        type(recurrent_to_output_weights) is Tensor
         and recurrent_to_output_weights.complete
     ):
         recurrent_to_output_weights = rt.read_argument(
@@ -105,63 +102,63 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             recurrent_to_output_weights,
         )
     if cell_to_input_weights is not None and not (
-        isinstance(cell_to_input_weights, Tensor) and cell_to_input_weights.complete
+        type(cell_to_input_weights) is Tensor and cell_to_input_weights.complete
     ):
         cell_to_input_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[9], cell_to_input_weights
         )
     if cell_to_forget_weights is not None and not (
-        isinstance(cell_to_forget_weights, Tensor) and cell_to_forget_weights.complete
+        type(cell_to_forget_weights) is Tensor and cell_to_forget_weights.complete
     ):
         cell_to_forget_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[10], cell_to_forget_weights
         )
     if cell_to_output_weights is not None and not (
-        isinstance(cell_to_output_weights, Tensor) and cell_to_output_weights.complete
+        type(cell_to_output_weights) is Tensor and cell_to_output_weights.complete
     ):
         cell_to_output_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[11], cell_to_output_weights
         )
     if input_gate_bias is not None and not (
-        isinstance(input_gate_bias, Tensor) and input_gate_bias.complete
+        type(input_gate_bias) is Tensor and input_gate_bias.complete
     ):
         input_gate_bias = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[12], input_gate_bias
         )
-    if not (isinstance(forget_gate_bias, Tensor) and forget_gate_bias.complete):
+    if not (type(forget_gate_bias) is Tensor and forget_gate_bias.complete):
         forget_gate_bias = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[13], forget_gate_bias
         )
-    if not (isinstance(cell_gate_bias, Tensor) and cell_gate_bias.complete):
+    if not (type(cell_gate_bias) is Tensor and cell_gate_bias.complete):
         cell_gate_bias = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[14], cell_gate_bias
         )
-    if not (isinstance(output_gate_bias, Tensor) and output_gate_bias.complete):
+    if not (type(output_gate_bias) is Tensor and output_gate_bias.complete):
         output_gate_bias = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[15], output_gate_bias
         )
     if projection_weights is not None and not (
-        isinstance(projection_weights, Tensor) and projection_weights.complete
+        type(projection_weights) is Tensor and projection_weights.complete
     ):
         projection_weights = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[16], projection_weights
         )
     if projection_bias is not None and not (
-        isinstance(projection_bias, Tensor) and projection_bias.complete
+        type(projection_bias) is Tensor and projection_bias.complete
     ):
         projection_bias = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[17], projection_bias
         )
-    if not (isinstance(output_state, Tensor) and output_state.complete):
+    if not (type(output_state) is Tensor and output_state.complete):
         output_state = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[18], output_state
         )
-    if not (isinstance(cell_state, Tensor) and cell_state.complete):
+    if not (type(cell_state) is Tensor and cell_state.complete):
         cell_state = rt.read_argument(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[19], cell_state
         )
     if input_layer_norm_coefficients is not None and not (
-        isinstance(input_layer_norm_coefficients, Tensor)
+        type(input_layer_norm_coefficients) is Tensor
         and input_layer_norm_coefficients.complete
     ):
         input_layer_norm_coefficients = rt.read_argument(
@@ -169,7 +166,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             input_layer_norm_coefficients,
         )
     if forget_layer_norm_coefficients is not None and not (
-        isinstance(forget_layer_norm_coefficients, Tensor)
+        type(forget_layer_norm_coefficients) is Tensor
         and forget_layer_norm_coefficients.complete
     ):
         forget_layer_norm_coefficients = rt.read_argument(
@@ -177,7 +174,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             forget_layer_norm_coefficients,
         )
     if cell_layer_norm_coefficients is not None and not (
-        isinstance(cell_layer_norm_coefficients, Tensor)
+        type(cell_layer_norm_coefficients) is Tensor
         and cell_layer_norm_coefficients.complete
     ):
         cell_layer_norm_coefficients = rt.read_argument(
@@ -185,7 +182,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             cell_layer_norm_coefficients,
         )
     if output_layer_norm_coefficients is not None and not (
-        isinstance(output_layer_norm_coefficients, Tensor)
+        type(output_layer_norm_coefficients) is Tensor
         and output_layer_norm_coefficients.complete
     ):
         output_layer_norm_coefficients = rt.read_argument(
@@ -204,6 +201,7 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             _UNIDIRECTIONAL_SEQUENCE_LSTM_info.parameters[26], fused_activation_function
         )
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
@@ -958,76 +956,64 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
         rt.doubt(
             doubts, "rescale", stated.get("rescale_overflows", rt.UNKNOWN), holds=False
         )
-    if rt.any(n == 0 for n in input.dims):
+    if 0 in input.dims:
         rt.doubt(doubts, "not_empty/1", input.dims)
-    if input_to_input_weights is not None and rt.any(
-        n_2 == 0 for n_2 in input_to_input_weights.dims
-    ):
+    if input_to_input_weights is not None and 0 in input_to_input_weights.dims:
         rt.doubt(doubts, "not_empty/2", input_to_input_weights.dims)
-    if rt.any(n_3 == 0 for n_3 in input_to_forget_weights.dims):
+    if 0 in input_to_forget_weights.dims:
         rt.doubt(doubts, "not_empty/3", input_to_forget_weights.dims)
-    if rt.any(n_4 == 0 for n_4 in input_to_cell_weights.dims):
+    if 0 in input_to_cell_weights.dims:
         rt.doubt(doubts, "not_empty/4", input_to_cell_weights.dims)
-    if rt.any(n_5 == 0 for n_5 in input_to_output_weights.dims):
+    if 0 in input_to_output_weights.dims:
         rt.doubt(doubts, "not_empty/5", input_to_output_weights.dims)
-    if recurrent_to_input_weights is not None and rt.any(
-        n_6 == 0 for n_6 in recurrent_to_input_weights.dims
-    ):
+    if recurrent_to_input_weights is not None and 0 in recurrent_to_input_weights.dims:
         rt.doubt(doubts, "not_empty/6", recurrent_to_input_weights.dims)
-    if rt.any(n_7 == 0 for n_7 in recurrent_to_forget_weights.dims):
+    if 0 in recurrent_to_forget_weights.dims:
         rt.doubt(doubts, "not_empty/7", recurrent_to_forget_weights.dims)
-    if rt.any(n_8 == 0 for n_8 in recurrent_to_cell_weights.dims):
+    if 0 in recurrent_to_cell_weights.dims:
         rt.doubt(doubts, "not_empty/8", recurrent_to_cell_weights.dims)
-    if rt.any(n_9 == 0 for n_9 in recurrent_to_output_weights.dims):
+    if 0 in recurrent_to_output_weights.dims:
         rt.doubt(doubts, "not_empty/9", recurrent_to_output_weights.dims)
-    if cell_to_input_weights is not None and rt.any(
-        n_10 == 0 for n_10 in cell_to_input_weights.dims
-    ):
+    if cell_to_input_weights is not None and 0 in cell_to_input_weights.dims:
         rt.doubt(doubts, "not_empty/10", cell_to_input_weights.dims)
-    if cell_to_forget_weights is not None and rt.any(
-        n_11 == 0 for n_11 in cell_to_forget_weights.dims
-    ):
+    if cell_to_forget_weights is not None and 0 in cell_to_forget_weights.dims:
         rt.doubt(doubts, "not_empty/11", cell_to_forget_weights.dims)
-    if cell_to_output_weights is not None and rt.any(
-        n_12 == 0 for n_12 in cell_to_output_weights.dims
-    ):
+    if cell_to_output_weights is not None and 0 in cell_to_output_weights.dims:
         rt.doubt(doubts, "not_empty/12", cell_to_output_weights.dims)
-    if input_gate_bias is not None and rt.any(
-        n_13 == 0 for n_13 in input_gate_bias.dims
-    ):
+    if input_gate_bias is not None and 0 in input_gate_bias.dims:
         rt.doubt(doubts, "not_empty/13", input_gate_bias.dims)
-    if rt.any(n_14 == 0 for n_14 in forget_gate_bias.dims):
+    if 0 in forget_gate_bias.dims:
         rt.doubt(doubts, "not_empty/14", forget_gate_bias.dims)
-    if rt.any(n_15 == 0 for n_15 in cell_gate_bias.dims):
+    if 0 in cell_gate_bias.dims:
         rt.doubt(doubts, "not_empty/15", cell_gate_bias.dims)
-    if rt.any(n_16 == 0 for n_16 in output_gate_bias.dims):
+    if 0 in output_gate_bias.dims:
         rt.doubt(doubts, "not_empty/16", output_gate_bias.dims)
-    if projection_weights is not None and rt.any(
-        n_17 == 0 for n_17 in projection_weights.dims
-    ):
+    if projection_weights is not None and 0 in projection_weights.dims:
         rt.doubt(doubts, "not_empty/17", projection_weights.dims)
-    if projection_bias is not None and rt.any(
-        n_18 == 0 for n_18 in projection_bias.dims
-    ):
+    if projection_bias is not None and 0 in projection_bias.dims:
         rt.doubt(doubts, "not_empty/18", projection_bias.dims)
-    if rt.any(n_19 == 0 for n_19 in output_state.dims):
+    if 0 in output_state.dims:
         rt.doubt(doubts, "not_empty/19", output_state.dims)
-    if rt.any(n_20 == 0 for n_20 in cell_state.dims):
+    if 0 in cell_state.dims:
         rt.doubt(doubts, "not_empty/20", cell_state.dims)
-    if input_layer_norm_coefficients is not None and rt.any(
-        n_21 == 0 for n_21 in input_layer_norm_coefficients.dims
+    if (
+        input_layer_norm_coefficients is not None
+        and 0 in input_layer_norm_coefficients.dims
     ):
         rt.doubt(doubts, "not_empty/21", input_layer_norm_coefficients.dims)
-    if forget_layer_norm_coefficients is not None and rt.any(
-        n_22 == 0 for n_22 in forget_layer_norm_coefficients.dims
+    if (
+        forget_layer_norm_coefficients is not None
+        and 0 in forget_layer_norm_coefficients.dims
     ):
         rt.doubt(doubts, "not_empty/22", forget_layer_norm_coefficients.dims)
-    if cell_layer_norm_coefficients is not None and rt.any(
-        n_23 == 0 for n_23 in cell_layer_norm_coefficients.dims
+    if (
+        cell_layer_norm_coefficients is not None
+        and 0 in cell_layer_norm_coefficients.dims
     ):
         rt.doubt(doubts, "not_empty/23", cell_layer_norm_coefficients.dims)
-    if output_layer_norm_coefficients is not None and rt.any(
-        n_24 == 0 for n_24 in output_layer_norm_coefficients.dims
+    if (
+        output_layer_norm_coefficients is not None
+        and 0 in output_layer_norm_coefficients.dims
     ):
         rt.doubt(doubts, "not_empty/24", output_layer_norm_coefficients.dims)
     if D0 == 0 or D1 == 0 or O == 0:
@@ -1046,13 +1032,13 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
         "int8",
         "uint8",
         "int16",
-    ) and not rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN):
+    ) and not requested_traits.get("quantized", rt.UNKNOWN):
         rt.doubt(
             doubts,
             "quantized/2",
             output_dtype if output_dtype != "" else input.dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
-            holds=rt.at(requested, 0, rt.NO_TENSOR).traits.get("quantized", rt.UNKNOWN),
+            requested_traits.get("quantized", rt.UNKNOWN),
+            holds=requested_traits.get("quantized", rt.UNKNOWN),
         )
     if input.traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(doubts, "scales/1", input.traits.get("scale", rt.UNKNOWN), holds=False)
@@ -1250,24 +1236,14 @@ def UNIDIRECTIONAL_SEQUENCE_LSTM(
             output_layer_norm_coefficients.traits.get("scale", rt.UNKNOWN),
             holds=False,
         )
-    if rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN) >= 4294967296:
+    if requested_traits.get("scale", rt.UNKNOWN) >= 4294967296:
         rt.doubt(
-            doubts,
-            "scales/25",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("scale", rt.UNKNOWN),
-            holds=False,
+            doubts, "scales/25", requested_traits.get("scale", rt.UNKNOWN), holds=False
         )
     if input.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor/1", input.traits.get("per_axis", rt.UNKNOWN))
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor/2",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor/2", requested_traits.get("per_axis", rt.UNKNOWN))
     if input.dtype not in ("int8", "uint8", "int16", "int32", "int64", "bool"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
     if (output_dtype if output_dtype != "" else input.dtype) not in (
@@ -1612,21 +1588,15 @@ def READ_VARIABLE(
     if type(resource_id) is not str:
         resource_id = rt.read_argument(_READ_VARIABLE_info.parameters[0], resource_id)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     if facts is not None:
         rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
-    if (
-        rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN)
-        is not False
-    ):
-        rt.doubt(
-            doubts,
-            "per_tensor",
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("per_axis", rt.UNKNOWN),
-        )
+    if requested_traits.get("per_axis", rt.UNKNOWN) is not False:
+        rt.doubt(doubts, "per_tensor", requested_traits.get("per_axis", rt.UNKNOWN))
     if output_dtype != "" and output_dtype not in (
         "int8",
         "uint8",
@@ -1637,120 +1607,74 @@ def READ_VARIABLE(
     ):
         rt.doubt(doubts, "types", output_dtype)
     if not (
-        0
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 255
-        or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        == 32768
+        0 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 255
+        or requested_traits.get("zero_point", rt.UNKNOWN) == 32768
         if output_dtype != "" and output_dtype in ("uint8", "bool")
-        else -128
-        <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-        <= 127
+        else -128 <= requested_traits.get("zero_point", rt.UNKNOWN) <= 127
     ):
         rt.doubt(
             doubts,
             "output_zero_points",
             output_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=(
                 rt.either(
-                    rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
-                        0,
-                        255,
-                    ),
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 32768,
+                    rt.within(requested_traits.get("zero_point", rt.UNKNOWN), 0, 255),
+                    requested_traits.get("zero_point", rt.UNKNOWN) == 32768,
                 )
                 if output_dtype != "" and output_dtype in ("uint8", "bool")
                 else rt.within(
-                    rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    ),
-                    -128,
-                    127,
+                    requested_traits.get("zero_point", rt.UNKNOWN), -128, 127
                 )
             ),
         )
     if not (
         (
             (
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-                < 0
-                or rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                    "zero_point", rt.UNKNOWN
-                )
-                > 255
+                requested_traits.get("zero_point", rt.UNKNOWN) < 0
+                or requested_traits.get("zero_point", rt.UNKNOWN) > 255
             )
-            and rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            != 32768
+            and requested_traits.get("zero_point", rt.UNKNOWN) != 32768
             if output_dtype != "" and output_dtype in ("uint8", "bool")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            < -128
-            or rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            > 127
+            else requested_traits.get("zero_point", rt.UNKNOWN) < -128
+            or requested_traits.get("zero_point", rt.UNKNOWN) > 127
         )
         or (
             rt.type_min(output_dtype)
-            <= rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
+            <= requested_traits.get("zero_point", rt.UNKNOWN)
             <= rt.type_max(output_dtype)
             if output_dtype != "" and output_dtype in ("int8", "uint8")
-            else rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN)
-            == 0
+            else requested_traits.get("zero_point", rt.UNKNOWN) == 0
         )
     ):
         rt.doubt(
             doubts,
             "reread_zero_point",
             output_dtype,
-            rt.at(requested, 0, rt.NO_TENSOR).traits.get("zero_point", rt.UNKNOWN),
+            requested_traits.get("zero_point", rt.UNKNOWN),
             holds=rt.either(
                 (
                     rt.both(
                         rt.either(
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            < 0,
-                            rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                                "zero_point", rt.UNKNOWN
-                            )
-                            > 255,
+                            requested_traits.get("zero_point", rt.UNKNOWN) < 0,
+                            requested_traits.get("zero_point", rt.UNKNOWN) > 255,
                         ),
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        != 32768,
+                        requested_traits.get("zero_point", rt.UNKNOWN) != 32768,
                     )
                     if output_dtype != "" and output_dtype in ("uint8", "bool")
                     else rt.either(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        < -128,
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        )
-                        > 127,
+                        requested_traits.get("zero_point", rt.UNKNOWN) < -128,
+                        requested_traits.get("zero_point", rt.UNKNOWN) > 127,
                     )
                 ),
                 (
                     rt.within(
-                        rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                            "zero_point", rt.UNKNOWN
-                        ),
+                        requested_traits.get("zero_point", rt.UNKNOWN),
                         rt.type_min(output_dtype),
                         rt.type_max(output_dtype),
                     )
                     if output_dtype != "" and output_dtype in ("int8", "uint8")
-                    else rt.at(requested, 0, rt.NO_TENSOR).traits.get(
-                        "zero_point", rt.UNKNOWN
-                    )
-                    == 0
+                    else requested_traits.get("zero_point", rt.UNKNOWN) == 0
                 ),
             ),
         )
@@ -1772,14 +1696,14 @@ def ASSIGN_VARIABLE(
     """Sets a variable."""
     if type(resource_id) is not str:
         resource_id = rt.read_argument(_ASSIGN_VARIABLE_info.parameters[0], resource_id)
-    if not (isinstance(value, Tensor) and value.complete):
+    if not (type(value) is Tensor and value.complete):
         value = rt.read_argument(_ASSIGN_VARIABLE_info.parameters[1], value)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
         rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
-    if rt.any(n == 0 for n in value.dims):
+    if 0 in value.dims:
         rt.doubt(doubts, "not_empty", value.dims)
     if value.traits.get("per_axis", rt.UNKNOWN) is not False:
         rt.doubt(doubts, "per_tensor", value.traits.get("per_axis", rt.UNKNOWN))

@@ -61,7 +61,7 @@ def Concat(
     concat_result_format = rt.requested_format(requested, 0) if requested else ""
     concat_result_shape = tuple(
         rt.total(rt.at(t_2.dims, along) for t_2 in inputs) if i == along else n
-        for i, n in zip(rt.indices(first), first, strict=False)
+        for i, n in rt.enumerate(first)
     )
     if rt.at(inputs, 0, rt.NO_TENSOR).dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", rt.at(inputs, 0, rt.NO_TENSOR).dtype)
@@ -86,9 +86,9 @@ def Split(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into pieces of listed sizes, or into equal ones."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Split_info.parameters[0], input)
-    if split is not None and not (isinstance(split, Tensor) and split.complete):
+    if split is not None and not (type(split) is Tensor and split.complete):
         split = rt.read_argument(_Split_info.parameters[1], split)
     if type(axis) is not int:
         axis = rt.read_argument(_Split_info.parameters[2], axis)
@@ -116,7 +116,7 @@ def Split(
         rt.doubt(doubts, "valid.pieces/1")
     if num_outputs is not None and num_outputs < 1:
         rt.doubt(doubts, "valid.pieces/2", num_outputs)
-    if isinstance(split, tuple) and not rt.all(entry >= 0 for entry in split):
+    if isinstance(split, tuple) and not rt.all_at_least(split, 0):
         rt.doubt(
             doubts,
             "valid.sizes/1",
@@ -141,7 +141,7 @@ def Split(
     outputs_format = rt.requested_format(requested, 0) if requested else ""
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
-    if isinstance(split, tuple) and not rt.all(entry_4 >= 1 for entry_4 in split):
+    if isinstance(split, tuple) and not rt.all_at_least(split, 1):
         rt.doubt(
             doubts, "pieces", split, holds=rt.every(entry_4 >= 1 for entry_4 in split)
         )
@@ -167,7 +167,7 @@ def Split(
                         if i_2 == along
                         else n
                     )
-                    for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                    for i_2, n in rt.enumerate(input.dims)
                 ),
                 outputs_format,
             ),
@@ -189,15 +189,15 @@ def Slice(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes evenly spaced elements of axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Slice_info.parameters[0], data)
-    if not (isinstance(starts, Tensor) and starts.complete):
+    if not (type(starts) is Tensor and starts.complete):
         starts = rt.read_argument(_Slice_info.parameters[1], starts)
-    if not (isinstance(ends, Tensor) and ends.complete):
+    if not (type(ends) is Tensor and ends.complete):
         ends = rt.read_argument(_Slice_info.parameters[2], ends)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Slice_info.parameters[3], axes)
-    if steps is not None and not (isinstance(steps, Tensor) and steps.complete):
+    if steps is not None and not (type(steps) is Tensor and steps.complete):
         steps = rt.read_argument(_Slice_info.parameters[4], steps)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -232,10 +232,7 @@ def Slice(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     if isinstance(starts, tuple) and len(starts) > len(data.dims):
         rt.doubt(doubts, "valid.lengths/1", len(starts), len(data.dims))
@@ -257,7 +254,7 @@ def Slice(
         and len(steps) != len(starts)
     ):
         rt.doubt(doubts, "valid.lengths/4", len(steps), len(starts))
-    if isinstance(steps, tuple) and rt.any(entry_3 == 0 for entry_3 in steps):
+    if isinstance(steps, tuple) and 0 in steps:
         rt.doubt(doubts, "valid.steps", steps)
     fixed = (
         not isinstance(starts, Tensor)
@@ -454,7 +451,7 @@ def Slice(
             )
             else rt.UNKNOWN
         )
-        for i_2, axis in zip(rt.indices(along), along, strict=False)
+        for i_2, axis in rt.enumerate(along)
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -464,15 +461,13 @@ def Slice(
             if not fixed
             else (
                 rt.total(
-                    value_2
-                    for named, value_2 in zip(along, lengths, strict=False)
-                    if named == i_3
+                    value_2 for named, value_2 in zip(along, lengths) if named == i_3
                 )
-                if rt.any(entry_4 == i_3 for entry_4 in along)
+                if i_3 in along
                 else n
             )
         )
-        for i_3, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_3, n in rt.enumerate(data.dims)
     )
     if data.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", data.dtype)
@@ -486,11 +481,7 @@ def Slice(
                 and rt.at(along, i_4) == len(data.dims) - 1
                 and rt.at(output_shape, -1) == rt.at(data.dims, -1)
             )
-            for i_4, step in zip(
-                rt.indices(steps if isinstance(steps, tuple) else ()),
-                steps if isinstance(steps, tuple) else (),
-                strict=False,
-            )
+            for i_4, step in rt.enumerate(steps if isinstance(steps, tuple) else ())
         )
         if not plain:
             rt.doubt(doubts, "steps", plain)
@@ -511,9 +502,9 @@ def GatherElements(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks, for each index, an element along an axis."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_GatherElements_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_GatherElements_info.parameters[1], indices)
     if type(axis) is not int:
         axis = rt.read_argument(_GatherElements_info.parameters[2], axis)
@@ -571,9 +562,9 @@ def Gather(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks whole slices along an axis."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Gather_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_Gather_info.parameters[1], indices)
     if type(axis) is not int:
         axis = rt.read_argument(_Gather_info.parameters[2], axis)
@@ -612,11 +603,11 @@ def ScatterND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy with slices replaced."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ScatterND_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_ScatterND_info.parameters[1], indices)
-    if not (isinstance(updates, Tensor) and updates.complete):
+    if not (type(updates) is Tensor and updates.complete):
         updates = rt.read_argument(_ScatterND_info.parameters[2], updates)
     if type(reduction) is not str:
         reduction = rt.read_argument(_ScatterND_info.parameters[3], reduction)
@@ -694,13 +685,12 @@ def Expand(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats axes of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Expand_info.parameters[0], input)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_Expand_info.parameters[1], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
-    if facts is not None:
-        rt.read_facts(facts, FACTS)
+    stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if isinstance(shape, Tensor):
@@ -709,7 +699,7 @@ def Expand(
         if shape.dtype not in ("int32", "int64"):
             rt.doubt(doubts, "valid.shape_list/shape.dtype", shape.dtype)
     b = shape if isinstance(shape, tuple) else ()
-    if isinstance(shape, tuple) and not rt.all(entry >= 0 for entry in shape):
+    if isinstance(shape, tuple) and not rt.all_at_least(shape, 0):
         rt.doubt(
             doubts,
             "valid.broadcast/1",
@@ -719,9 +709,8 @@ def Expand(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry_2 in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -731,9 +720,8 @@ def Expand(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry_2 in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_3 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -747,44 +735,64 @@ def Expand(
         )
         for m_2, n_2 in zip(
             (
-                *(
-                    1
-                    for entry_4 in (shape if isinstance(shape, tuple) else ())[
-                        len(input.dims) :
-                    ]
-                ),
+                *(1,)
+                * len((shape if isinstance(shape, tuple) else ())[len(input.dims) :]),
                 *input.dims,
             ),
             (
-                *(
-                    1
-                    for entry_5 in input.dims[
-                        len(shape if isinstance(shape, tuple) else ()) :
-                    ]
-                ),
+                *(1,)
+                * len(input.dims[len(shape if isinstance(shape, tuple) else ()) :]),
                 *(shape if isinstance(shape, tuple) else ()),
             ),
-            strict=False,
         )
     )
-    if input.dtype not in ("int8", "float16"):
-        rt.doubt(doubts, "types", input.dtype)
-    if not isinstance(shape, Tensor) and 3 <= len(output_shape) <= 4:
-        sizes = (*(1 for entry_6 in output_shape[len(input.dims) :]), *input.dims)
-        if not (
-            rt.at(output_shape, 0) == rt.at(sizes, 0)
-            or rt.same(output_shape[1:], sizes[1:]) is False
+    if not isinstance(shape, Tensor):
+        if input.dtype not in ("int8", "float16") and not rt.same(
+            input.dims, output_shape
         ):
             rt.doubt(
                 doubts,
-                "batch",
-                output_shape,
-                sizes,
-                holds=rt.either(
-                    rt.at(output_shape, 0) == rt.at(sizes, 0),
-                    rt.negate(rt.same(output_shape[1:], sizes[1:])),
-                ),
+                "types",
+                input.dtype,
+                input.dims,
+                holds=rt.same(input.dims, output_shape),
             )
+    if not isinstance(shape, Tensor) and len(output_shape) >= 3:
+        sizes = (*(1,) * len(output_shape[len(input.dims) :]), *input.dims)
+        grows = rt.both(
+            rt.negate(rt.same(output_shape, sizes)),
+            rt.same(
+                output_shape[
+                    -(
+                        2
+                        if stated.get("beside_product", rt.UNKNOWN)
+                        or len(output_shape) == 3
+                        else 3
+                    ) :
+                ],
+                sizes[
+                    -(
+                        2
+                        if stated.get("beside_product", rt.UNKNOWN)
+                        or len(output_shape) == 3
+                        else 3
+                    ) :
+                ],
+            ),
+            rt.product(
+                sizes[
+                    : -(
+                        2
+                        if stated.get("beside_product", rt.UNKNOWN)
+                        or len(output_shape) == 3
+                        else 3
+                    )
+                ]
+            )
+            == 1,
+        )
+        if grows is not False:
+            rt.doubt(doubts, "batch", grows)
     return rt.conclude(
         _Expand_info,
         doubts,
@@ -810,9 +818,9 @@ def Tile(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along every axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tile_info.parameters[0], input)
-    if not (isinstance(repeats, Tensor) and repeats.complete):
+    if not (type(repeats) is Tensor and repeats.complete):
         repeats = rt.read_argument(_Tile_info.parameters[1], repeats)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -826,7 +834,7 @@ def Tile(
             rt.doubt(doubts, "valid.repeats_list/repeats.dtype", repeats.dtype)
     if isinstance(repeats, tuple) and len(repeats) != len(input.dims):
         rt.doubt(doubts, "valid.repeats/1", len(repeats), len(input.dims))
-    if isinstance(repeats, tuple) and not rt.all(entry >= 0 for entry in repeats):
+    if isinstance(repeats, tuple) and not rt.all_at_least(repeats, 0):
         rt.doubt(
             doubts,
             "valid.repeats/2",
@@ -837,7 +845,7 @@ def Tile(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n * (rt.at(repeats, i) if isinstance(repeats, tuple) else rt.UNKNOWN)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
@@ -847,10 +855,7 @@ def Tile(
         copied = rt.total(rt.choose(n_2 > 1, 1, 0) for n_2 in repeats)
         if not (
             copied <= 1
-            or rt.all(
-                n_3 == 1 or size == 1
-                for n_3, size in zip(repeats, input.dims, strict=False)
-            )
+            or rt.all(n_3 == 1 or size == 1 for n_3, size in zip(repeats, input.dims))
         ):
             rt.doubt(
                 doubts,
@@ -862,7 +867,7 @@ def Tile(
                     copied <= 1,
                     rt.every(
                         rt.either(n_3 == 1, size == 1)
-                        for n_3, size in zip(repeats, input.dims, strict=False)
+                        for n_3, size in zip(repeats, input.dims)
                     ),
                 ),
             )
@@ -884,6 +889,25 @@ def Tile(
                     len(input.dims) == 4 and rt.negate(rt.same(input.dims[:1], (1,))),
                 ),
             )
+        if len(input.dims) == 5:
+            if not (
+                copied != 1
+                or rt.product(input.dims[:2]) > 1
+                or rt.product(repeats[:2]) == 1
+            ):
+                rt.doubt(
+                    doubts,
+                    "leading",
+                    input.dims,
+                    repeats,
+                    len(input.dims),
+                    copied,
+                    holds=rt.either(
+                        copied != 1,
+                        rt.product(input.dims[:2]) > 1,
+                        rt.product(repeats[:2]) == 1,
+                    ),
+                )
     return rt.conclude(
         _Tile_info, doubts, requested, [(output_dtype, output_shape, output_format)]
     )
@@ -901,7 +925,7 @@ def DepthToSpace(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves channels into blocks of the image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_DepthToSpace_info.parameters[0], input)
     if type(blocksize) is not int:
         blocksize = rt.read_argument(_DepthToSpace_info.parameters[1], blocksize)
@@ -954,15 +978,15 @@ def Pad(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds elements at the ends of axes, or with negative pads takes some away."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Pad_info.parameters[0], data)
-    if not (isinstance(pads, Tensor) and pads.complete):
+    if not (type(pads) is Tensor and pads.complete):
         pads = rt.read_argument(_Pad_info.parameters[1], pads)
     if constant_value is not None and not (
-        isinstance(constant_value, Tensor) and constant_value.complete
+        type(constant_value) is Tensor and constant_value.complete
     ):
         constant_value = rt.read_argument(_Pad_info.parameters[2], constant_value)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Pad_info.parameters[3], axes)
     if type(mode) is not str:
         mode = rt.read_argument(_Pad_info.parameters[4], mode)
@@ -999,10 +1023,7 @@ def Pad(
         -rank > entry_2 or entry_2 > rank - 1 for entry_2 in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_3 == value for entry_3 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1023,7 +1044,7 @@ def Pad(
         else tuple(
             rt.total(
                 value_2
-                for named, value_2 in zip(along, listed[: len(along)], strict=False)
+                for named, value_2 in zip(along, listed[: len(along)])
                 if named == i_2
             )
             for i_2 in rt.indices(data.dims)
@@ -1035,7 +1056,7 @@ def Pad(
         else tuple(
             rt.total(
                 value_3
-                for named_2, value_3 in zip(along, listed[len(along) :], strict=False)
+                for named_2, value_3 in zip(along, listed[len(along) :])
                 if named_2 == i_3
             )
             for i_3 in rt.indices(data.dims)
@@ -1045,9 +1066,9 @@ def Pad(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n + rt.at(before, i_4) + rt.at(after, i_4) if fixed else rt.UNKNOWN
-        for i_4, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_4, n in rt.enumerate(data.dims)
     )
-    if not rt.all(entry_4 >= 0 for entry_4 in output_shape):
+    if not rt.all_at_least(output_shape, 0):
         rt.doubt(
             doubts,
             "valid.sizes",
@@ -1058,14 +1079,14 @@ def Pad(
         rt.doubt(doubts, "types", data.dtype)
     if not fixed:
         rt.doubt(doubts, "constant_pads", fixed)
-    if not rt.all(entry_5 >= 0 for entry_5 in before):
+    if not rt.all_at_least(before, 0):
         rt.doubt(
             doubts,
             "pads/before",
             before,
             holds=rt.every(entry_5 >= 0 for entry_5 in before),
         )
-    if not rt.all(entry_6 >= 0 for entry_6 in after):
+    if not rt.all_at_least(after, 0):
         rt.doubt(
             doubts,
             "pads/after",
@@ -1074,10 +1095,7 @@ def Pad(
         )
     if mode == "wrap":
         rt.doubt(doubts, "mode", mode)
-    widths = tuple(
-        n_2 + rt.at(after, i_5)
-        for i_5, n_2 in zip(rt.indices(before), before, strict=False)
-    )
+    widths = tuple(n_2 + rt.at(after, i_5) for i_5, n_2 in rt.enumerate(before))
     of_batch = rt.some(n_3 > 0 for n_3 in widths[:1])
     of_channels = rt.some(n_4 > 0 for n_4 in widths[1:2])
     of_plane = rt.some(n_5 > 0 for n_5 in widths[2:])
@@ -1180,10 +1198,7 @@ def Pad(
                     holds=rt.either(rt.negate(of_plane), data.dims[2] <= 8192),
                 )
         if mode != "constant":
-            if not (
-                of_plane is False
-                or rt.all(entry_7 <= 8192 for entry_7 in output_shape[1:3])
-            ):
+            if not (of_plane is False or rt.all_at_most(output_shape[1:3], 8192)):
                 rt.doubt(
                     doubts,
                     "sizes",
@@ -1234,13 +1249,13 @@ def Resize(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Resizes axes, by factors or to given sizes."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Resize_info.parameters[0], X)
-    if roi is not None and not (isinstance(roi, Tensor) and roi.complete):
+    if roi is not None and not (type(roi) is Tensor and roi.complete):
         roi = rt.read_argument(_Resize_info.parameters[1], roi)
-    if scales is not None and not (isinstance(scales, Tensor) and scales.complete):
+    if scales is not None and not (type(scales) is Tensor and scales.complete):
         scales = rt.read_argument(_Resize_info.parameters[2], scales)
-    if sizes is not None and not (isinstance(sizes, Tensor) and sizes.complete):
+    if sizes is not None and not (type(sizes) is Tensor and sizes.complete):
         sizes = rt.read_argument(_Resize_info.parameters[3], sizes)
     if type(antialias) is not int:
         antialias = rt.read_argument(_Resize_info.parameters[4], antialias)
@@ -1301,10 +1316,7 @@ def Resize(
     )
     if axes is not None and rt.any(-rank > entry or entry > rank - 1 for entry in axes):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1337,7 +1349,7 @@ def Resize(
                 else rt.UNKNOWN
             )
         )
-        for i_2, axis in zip(rt.indices(along), along, strict=False)
+        for i_2, axis in rt.enumerate(along)
     )
     new_shape = (
         lengths
@@ -1345,17 +1357,15 @@ def Resize(
         else tuple(
             (
                 rt.total(
-                    value_2
-                    for named, value_2 in zip(along, lengths, strict=False)
-                    if named == i_3
+                    value_2 for named, value_2 in zip(along, lengths) if named == i_3
                 )
-                if rt.any(entry_3 == i_3 for entry_3 in along)
+                if i_3 in along
                 else n
             )
-            for i_3, n in zip(rt.indices(X.dims), X.dims, strict=False)
+            for i_3, n in rt.enumerate(X.dims)
         )
     )
-    if not rt.all(entry_4 >= 1 for entry_4 in new_shape):
+    if not rt.all_at_least(new_shape, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -1386,7 +1396,7 @@ def Resize(
                     )
                     == 0
                 )
-                for n_2, m in zip(X.dims, new_shape, strict=False)
+                for n_2, m in zip(X.dims, new_shape)
             ):
                 rt.doubt(
                     doubts,
@@ -1405,14 +1415,14 @@ def Resize(
                                 == 0,
                             ),
                         )
-                        for n_2, m in zip(X.dims, new_shape, strict=False)
+                        for n_2, m in zip(X.dims, new_shape)
                     ),
                 )
         if coordinate_transformation_mode != "align_corners":
             if not rt.all(
                 rt.mod(rt.greatest((m_2, n_3)), rt.greatest((rt.least((m_2, n_3)), 1)))
                 == 0
-                for n_3, m_2 in zip(X.dims, new_shape, strict=False)
+                for n_3, m_2 in zip(X.dims, new_shape)
             ):
                 rt.doubt(
                     doubts,
@@ -1426,7 +1436,7 @@ def Resize(
                             rt.greatest((rt.least((m_2, n_3)), 1)),
                         )
                         == 0
-                        for n_3, m_2 in zip(X.dims, new_shape, strict=False)
+                        for n_3, m_2 in zip(X.dims, new_shape)
                     ),
                 )
     return rt.conclude(

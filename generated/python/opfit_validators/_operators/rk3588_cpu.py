@@ -20,7 +20,7 @@ def Acos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Acos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -45,7 +45,7 @@ def Acosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Acosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -71,9 +71,9 @@ def And(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether both are true."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_And_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_And_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -87,9 +87,8 @@ def And(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -100,9 +99,8 @@ def And(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -115,9 +113,8 @@ def And(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -142,7 +139,7 @@ def ArgMax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the largest element."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ArgMax_info.parameters[0], data)
     if type(axis) is not int:
         axis = rt.read_argument(_ArgMax_info.parameters[1], axis)
@@ -163,8 +160,8 @@ def ArgMax(
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     axes = (axis + len(data.dims) if axis < 0 else axis,)
     reduced_shape = tuple(
-        1 if rt.any(entry_2 == i for entry_2 in axes) else n
-        for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i in axes else n
+        for i, n in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry != i for entry in axes)
     )
     rt.doubt(doubts, "cpu")
@@ -195,7 +192,7 @@ def ArgMin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the smallest element."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ArgMin_info.parameters[0], data)
     if type(axis) is not int:
         axis = rt.read_argument(_ArgMin_info.parameters[1], axis)
@@ -216,8 +213,8 @@ def ArgMin(
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     axes = (axis + len(data.dims) if axis < 0 else axis,)
     reduced_shape = tuple(
-        1 if rt.any(entry_2 == i for entry_2 in axes) else n
-        for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i in axes else n
+        for i, n in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry != i for entry in axes)
     )
     rt.doubt(doubts, "cpu")
@@ -245,7 +242,7 @@ def Asin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Asin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -270,7 +267,7 @@ def Asinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Asinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -295,7 +292,7 @@ def Atan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Atan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -320,7 +317,7 @@ def Atanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Atanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -347,9 +344,9 @@ def CastLike(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Converts to another tensor's type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_CastLike_info.parameters[0], input)
-    if not (isinstance(target_type, Tensor) and target_type.complete):
+    if not (type(target_type) is Tensor and target_type.complete):
         target_type = rt.read_argument(_CastLike_info.parameters[1], target_type)
     if type(saturate) is not int:
         saturate = rt.read_argument(_CastLike_info.parameters[2], saturate)
@@ -385,7 +382,7 @@ def Ceil(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds up."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Ceil_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -409,7 +406,7 @@ def Celu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """An Elu whose slope is continuous."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Celu_info.parameters[0], X)
     alpha = rt.read_argument(_Celu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -433,7 +430,7 @@ def Cos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -458,7 +455,7 @@ def Cosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -484,9 +481,9 @@ def Equal(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether elements are equal."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Equal_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Equal_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -496,9 +493,8 @@ def Equal(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -509,9 +505,8 @@ def Equal(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -524,9 +519,8 @@ def Equal(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -550,7 +544,7 @@ def EyeLike(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A matrix with ones on a diagonal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EyeLike_info.parameters[0], input)
     if dtype is not None and type(dtype) is not int:
         dtype = rt.read_argument(_EyeLike_info.parameters[1], dtype)
@@ -581,7 +575,7 @@ def Floor(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds down."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Floor_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -605,7 +599,7 @@ def GlobalLpPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The norm of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalLpPool_info.parameters[0], X)
     if type(p) is not int:
         p = rt.read_argument(_GlobalLpPool_info.parameters[1], p)
@@ -620,7 +614,7 @@ def GlobalLpPool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
+    Y_shape = (N, C, *(1,) * len(spatial))
     rt.doubt(doubts, "cpu")
     return rt.conclude(
         _GlobalLpPool_info, doubts, requested, [(Y_dtype, Y_shape, Y_format)]
@@ -638,9 +632,9 @@ def Greater(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is above B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Greater_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Greater_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -650,9 +644,8 @@ def Greater(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -663,9 +656,8 @@ def Greater(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -678,9 +670,8 @@ def Greater(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -703,9 +694,9 @@ def GreaterOrEqual(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is at least B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_GreaterOrEqual_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_GreaterOrEqual_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -715,9 +706,8 @@ def GreaterOrEqual(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -728,9 +718,8 @@ def GreaterOrEqual(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -743,9 +732,8 @@ def GreaterOrEqual(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -771,9 +759,9 @@ def GridSample(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reads the input at the positions that a grid gives."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GridSample_info.parameters[0], X)
-    if not (isinstance(grid, Tensor) and grid.complete):
+    if not (type(grid) is Tensor and grid.complete):
         grid = rt.read_argument(_GridSample_info.parameters[1], grid)
     if type(align_corners) is not int:
         align_corners = rt.read_argument(_GridSample_info.parameters[2], align_corners)
@@ -828,7 +816,7 @@ def IsInf(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether an element is infinite."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_IsInf_info.parameters[0], X)
     if type(detect_negative) is not int:
         detect_negative = rt.read_argument(_IsInf_info.parameters[1], detect_negative)
@@ -860,7 +848,7 @@ def IsNaN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether an element is not a number."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_IsNaN_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -892,7 +880,7 @@ def LRN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by a power of the squares in neighbouring channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LRN_info.parameters[0], X)
     if type(size) is not int:
         size = rt.read_argument(_LRN_info.parameters[1], size)
@@ -925,9 +913,9 @@ def Less(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is below B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Less_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Less_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -937,9 +925,8 @@ def Less(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -950,9 +937,8 @@ def Less(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -965,9 +951,8 @@ def Less(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -990,9 +975,9 @@ def LessOrEqual(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is at most B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_LessOrEqual_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LessOrEqual_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1002,9 +987,8 @@ def LessOrEqual(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1015,9 +999,8 @@ def LessOrEqual(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1030,9 +1013,8 @@ def LessOrEqual(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -1055,7 +1037,7 @@ def LogSoftmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of the Softmax."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LogSoftmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_LogSoftmax_info.parameters[1], axis)
@@ -1091,7 +1073,7 @@ def LpPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The norm of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LpPool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_LpPool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -1145,8 +1127,8 @@ def LpPool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -1157,7 +1139,7 @@ def LpPool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -1166,7 +1148,7 @@ def LpPool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -1212,9 +1194,9 @@ def LpPool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -1241,9 +1223,9 @@ def MaxRoiPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Pools each region of an image to one size, by its largest elements."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_MaxRoiPool_info.parameters[0], X)
-    if not (isinstance(rois, Tensor) and rois.complete):
+    if not (type(rois) is Tensor and rois.complete):
         rois = rt.read_argument(_MaxRoiPool_info.parameters[1], rois)
     spatial_scale = rt.read_argument(_MaxRoiPool_info.parameters[3], spatial_scale)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -1261,13 +1243,12 @@ def MaxRoiPool(
         rt.doubt(doubts, "valid.rois/1", rois.dims)
     if len(rois.dims) == 2 and not entry == 5:
         rt.doubt(doubts, "valid.rois/2", rois.dims, holds=entry == 5)
-    if (
-        type(pooled_shape) is tuple
-        and len(pooled_shape) == 2
-        and type(pooled_shape[0]) is type(pooled_shape[1]) is int
-    ):
-        PH, PW = pooled_shape
-    else:
+    PH, PW = (
+        pooled_shape
+        if type(pooled_shape) is tuple and len(pooled_shape) == 2
+        else (None, None)
+    )
+    if type(PH) is not int or type(PW) is not int:
         pooled_shape = rt.read_argument(_MaxRoiPool_info.parameters[2], pooled_shape)
         PH, PW = pooled_shape if len(pooled_shape) == 2 else (0, 0)
         if len(pooled_shape) != 2:
@@ -1306,11 +1287,7 @@ def Mean(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -1321,9 +1298,7 @@ def Mean(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1335,18 +1310,16 @@ def Mean(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -1359,12 +1332,8 @@ def Mean(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -1388,7 +1357,7 @@ def MeanVarianceNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises over axes, with no weights."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_MeanVarianceNormalization_info.parameters[0], X)
     axes = rt.read_argument(_MeanVarianceNormalization_info.parameters[1], axes)
     epsilon = rt.read_argument(_MeanVarianceNormalization_info.parameters[2], epsilon)
@@ -1401,10 +1370,7 @@ def MeanVarianceNormalization(
     values = tuple(dim + rt.greatest((rank, 1)) if dim < 0 else dim for dim in axes)
     if rt.any(-rank > entry or entry > rank - 1 for entry in axes):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", axes, rank)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
@@ -1431,9 +1397,9 @@ def Mod(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The remainder of a division."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Mod_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Mod_info.parameters[1], B)
     if type(fmod) is not int:
         fmod = rt.read_argument(_Mod_info.parameters[2], fmod)
@@ -1445,9 +1411,8 @@ def Mod(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1458,9 +1423,8 @@ def Mod(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1473,9 +1437,8 @@ def Mod(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -1495,11 +1458,11 @@ def OneHot(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Marks each index on a new axis."""
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_OneHot_info.parameters[0], indices)
-    if not (isinstance(depth, Tensor) and depth.complete):
+    if not (type(depth) is Tensor and depth.complete):
         depth = rt.read_argument(_OneHot_info.parameters[1], depth)
-    if not (isinstance(values, Tensor) and values.complete):
+    if not (type(values) is Tensor and values.complete):
         values = rt.read_argument(_OneHot_info.parameters[2], values)
     if type(axis) is not int:
         axis = rt.read_argument(_OneHot_info.parameters[3], axis)
@@ -1550,21 +1513,19 @@ def RNN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A plain recurrent layer."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_RNN_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_RNN_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_RNN_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_RNN_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_RNN_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_RNN_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_RNN_info.parameters[6], activation_alpha)
@@ -1618,8 +1579,12 @@ def RNN(
         )
     if direction not in ("forward", "reverse", "bidirectional"):
         rt.doubt(doubts, "valid.direction", direction)
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(
@@ -1682,7 +1647,7 @@ def RandomUniformLike(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Random numbers in the shape of a tensor."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RandomUniformLike_info.parameters[0], input)
     if dtype is not None and type(dtype) is not int:
         dtype = rt.read_argument(_RandomUniformLike_info.parameters[1], dtype)
@@ -1719,9 +1684,9 @@ def ReduceL1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up magnitudes over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceL1_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceL1_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceL1_info.parameters[2], keepdims)
@@ -1748,10 +1713,7 @@ def ReduceL1(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1771,8 +1733,8 @@ def ReduceL1(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1803,9 +1765,9 @@ def ReduceLogSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of a sum over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceLogSum_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceLogSum_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceLogSum_info.parameters[2], keepdims)
@@ -1832,10 +1794,7 @@ def ReduceLogSum(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1855,8 +1814,8 @@ def ReduceLogSum(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1887,9 +1846,9 @@ def ReduceLogSumExp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of a sum of exponentials."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceLogSumExp_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceLogSumExp_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceLogSumExp_info.parameters[2], keepdims)
@@ -1916,10 +1875,7 @@ def ReduceLogSumExp(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1939,8 +1895,8 @@ def ReduceLogSumExp(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1971,9 +1927,9 @@ def ReduceMax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMax_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMax_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMax_info.parameters[2], keepdims)
@@ -2000,10 +1956,7 @@ def ReduceMax(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2023,8 +1976,8 @@ def ReduceMax(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -2055,9 +2008,9 @@ def ReduceMin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The smallest element over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMin_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMin_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMin_info.parameters[2], keepdims)
@@ -2084,10 +2037,7 @@ def ReduceMin(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2107,8 +2057,8 @@ def ReduceMin(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -2139,9 +2089,9 @@ def ReduceProd(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceProd_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceProd_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceProd_info.parameters[2], keepdims)
@@ -2168,10 +2118,7 @@ def ReduceProd(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2191,8 +2138,8 @@ def ReduceProd(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -2223,9 +2170,9 @@ def ReduceSumSquare(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up squares over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceSumSquare_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceSumSquare_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceSumSquare_info.parameters[2], keepdims)
@@ -2252,10 +2199,7 @@ def ReduceSumSquare(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2275,8 +2219,8 @@ def ReduceSumSquare(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -2307,9 +2251,9 @@ def ReverseSequence(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the start of each sequence of a batch."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ReverseSequence_info.parameters[0], input)
-    if not (isinstance(sequence_lens, Tensor) and sequence_lens.complete):
+    if not (type(sequence_lens) is Tensor and sequence_lens.complete):
         sequence_lens = rt.read_argument(
             _ReverseSequence_info.parameters[1], sequence_lens
         )
@@ -2369,11 +2313,11 @@ def RoiAlign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Pools each region of an image to one size."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_RoiAlign_info.parameters[0], X)
-    if not (isinstance(rois, Tensor) and rois.complete):
+    if not (type(rois) is Tensor and rois.complete):
         rois = rt.read_argument(_RoiAlign_info.parameters[1], rois)
-    if not (isinstance(batch_indices, Tensor) and batch_indices.complete):
+    if not (type(batch_indices) is Tensor and batch_indices.complete):
         batch_indices = rt.read_argument(_RoiAlign_info.parameters[2], batch_indices)
     if type(coordinate_transformation_mode) is not str:
         coordinate_transformation_mode = rt.read_argument(
@@ -2450,7 +2394,7 @@ def Round(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds to the nearest integer, and halves to the even one."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Round_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2477,11 +2421,11 @@ def ScatterElements(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy with single elements replaced."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ScatterElements_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_ScatterElements_info.parameters[1], indices)
-    if not (isinstance(updates, Tensor) and updates.complete):
+    if not (type(updates) is Tensor and updates.complete):
         updates = rt.read_argument(_ScatterElements_info.parameters[2], updates)
     if type(axis) is not int:
         axis = rt.read_argument(_ScatterElements_info.parameters[3], axis)
@@ -2531,7 +2475,7 @@ def Selu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A scaled Elu."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Selu_info.parameters[0], X)
     alpha = rt.read_argument(_Selu_info.parameters[1], alpha)
     gamma = rt.read_argument(_Selu_info.parameters[2], gamma)
@@ -2558,7 +2502,7 @@ def Shrink(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sets small elements to zero, and moves the others towards it."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Shrink_info.parameters[0], input)
     bias = rt.read_argument(_Shrink_info.parameters[1], bias)
     lambd = rt.read_argument(_Shrink_info.parameters[2], lambd)
@@ -2585,7 +2529,7 @@ def Sign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sign, as -1, 0 or 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sign_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2610,7 +2554,7 @@ def Sin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2635,7 +2579,7 @@ def Sinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2660,7 +2604,7 @@ def Size(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The number of elements."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Size_info.parameters[0], data)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2688,7 +2632,7 @@ def Softsign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by one more than the magnitude."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Softsign_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2715,7 +2659,7 @@ def SpaceToDepth(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves blocks of the image into channels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SpaceToDepth_info.parameters[0], input)
     if type(blocksize) is not int:
         blocksize = rt.read_argument(_SpaceToDepth_info.parameters[1], blocksize)
@@ -2766,7 +2710,7 @@ def Tan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2795,9 +2739,9 @@ def TopK(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest or smallest elements of an axis, and their positions."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_TopK_info.parameters[0], X)
-    if not (isinstance(K, Tensor) and K.complete) and type(K) is not int:
+    if not (type(K) is Tensor and K.complete) and type(K) is not int:
         K = rt.read_argument(_TopK_info.parameters[1], K)
     if type(axis) is not int:
         axis = rt.read_argument(_TopK_info.parameters[2], axis)
@@ -2834,7 +2778,7 @@ def TopK(
             if i == (axis + len(X.dims) if axis < 0 else axis)
             else n
         )
-        for i, n in zip(rt.indices(X.dims), X.dims, strict=False)
+        for i, n in rt.enumerate(X.dims)
     )
     Indices_dtype = rt.requested_dtype(requested, 1) if requested else ""
     Indices_format = rt.requested_format(requested, 1) if requested else ""
@@ -2866,13 +2810,9 @@ def Trilu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Keeps one triangle of each matrix."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Trilu_info.parameters[0], input)
-    if (
-        k is not None
-        and not (isinstance(k, Tensor) and k.complete)
-        and type(k) is not int
-    ):
+    if k is not None and not (type(k) is Tensor and k.complete) and type(k) is not int:
         k = rt.read_argument(_Trilu_info.parameters[1], k)
     if type(upper) is not int:
         upper = rt.read_argument(_Trilu_info.parameters[2], upper)
@@ -2911,9 +2851,9 @@ def GatherND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks slices by their leading coordinates."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_GatherND_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_GatherND_info.parameters[1], indices)
     if type(batch_dims) is not int:
         batch_dims = rt.read_argument(_GatherND_info.parameters[2], batch_dims)
@@ -2936,11 +2876,7 @@ def GatherND(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
         *leading,
-        *(
-            n
-            for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
-            if i >= batch_dims + depth
-        ),
+        *(n for i, n in rt.enumerate(data.dims) if i >= batch_dims + depth),
     )
     rt.doubt(doubts, "cpu")
     return rt.conclude(
@@ -2963,11 +2899,11 @@ def GroupNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises groups of channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GroupNormalization_info.parameters[0], X)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_GroupNormalization_info.parameters[1], scale)
-    if not (isinstance(bias, Tensor) and bias.complete):
+    if not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_GroupNormalization_info.parameters[2], bias)
     if type(num_groups) is not int:
         num_groups = rt.read_argument(
@@ -3026,7 +2962,7 @@ def Not(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Swaps true and false."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Not_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3057,9 +2993,9 @@ def Or(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether either is true."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Or_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Or_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3073,9 +3009,8 @@ def Or(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -3086,9 +3021,8 @@ def Or(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -3101,9 +3035,8 @@ def Or(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -3126,9 +3059,9 @@ def Xor(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether just one is true."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Xor_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Xor_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3142,9 +3075,8 @@ def Xor(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -3155,9 +3087,8 @@ def Xor(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -3170,9 +3101,8 @@ def Xor(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -3194,7 +3124,7 @@ def Reciprocal(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """One over the element."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Reciprocal_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3219,7 +3149,7 @@ def Mish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies by the Tanh of the Softplus."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Mish_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3247,14 +3177,14 @@ def NonMaxSuppression(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks the best of boxes that overlap."""
-    if not (isinstance(boxes, Tensor) and boxes.complete):
+    if not (type(boxes) is Tensor and boxes.complete):
         boxes = rt.read_argument(_NonMaxSuppression_info.parameters[0], boxes)
-    if not (isinstance(scores, Tensor) and scores.complete):
+    if not (type(scores) is Tensor and scores.complete):
         scores = rt.read_argument(_NonMaxSuppression_info.parameters[1], scores)
     if (
         max_output_boxes_per_class is not None
         and not (
-            isinstance(max_output_boxes_per_class, Tensor)
+            type(max_output_boxes_per_class) is Tensor
             and max_output_boxes_per_class.complete
         )
         and type(max_output_boxes_per_class) is not int
@@ -3263,13 +3193,13 @@ def NonMaxSuppression(
             _NonMaxSuppression_info.parameters[2], max_output_boxes_per_class
         )
     if iou_threshold is not None and not (
-        isinstance(iou_threshold, Tensor) and iou_threshold.complete
+        type(iou_threshold) is Tensor and iou_threshold.complete
     ):
         iou_threshold = rt.read_argument(
             _NonMaxSuppression_info.parameters[3], iou_threshold
         )
     if score_threshold is not None and not (
-        isinstance(score_threshold, Tensor) and score_threshold.complete
+        type(score_threshold) is Tensor and score_threshold.complete
     ):
         score_threshold = rt.read_argument(
             _NonMaxSuppression_info.parameters[4], score_threshold
@@ -3322,7 +3252,7 @@ def NonZero(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The coordinates of the elements that are not zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_NonZero_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3354,11 +3284,11 @@ def Range(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Evenly spaced numbers."""
-    if not (isinstance(start, Tensor) and start.complete):
+    if not (type(start) is Tensor and start.complete):
         start = rt.read_argument(_Range_info.parameters[0], start)
-    if not (isinstance(limit, Tensor) and limit.complete):
+    if not (type(limit) is Tensor and limit.complete):
         limit = rt.read_argument(_Range_info.parameters[1], limit)
-    if not (isinstance(delta, Tensor) and delta.complete):
+    if not (type(delta) is Tensor and delta.complete):
         delta = rt.read_argument(_Range_info.parameters[2], delta)
     if type(stash_type) is not int:
         stash_type = rt.read_argument(_Range_info.parameters[3], stash_type)

@@ -21,7 +21,7 @@ def Elu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """An exponential below zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Elu_info.parameters[0], X)
     alpha = rt.read_argument(_Elu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -48,7 +48,7 @@ def HardSigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A Sigmoid made of straight pieces."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_HardSigmoid_info.parameters[0], X)
     alpha = rt.read_argument(_HardSigmoid_info.parameters[1], alpha)
     beta = rt.read_argument(_HardSigmoid_info.parameters[2], beta)
@@ -76,7 +76,7 @@ def HardSwish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A Swish made of straight pieces."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_HardSwish_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -103,7 +103,7 @@ def LeakyRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LeakyRelu_info.parameters[0], X)
     alpha = rt.read_argument(_LeakyRelu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -130,7 +130,7 @@ def Relu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sets negative elements to zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Relu_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -154,7 +154,7 @@ def Sigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logistic function."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Sigmoid_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -178,7 +178,7 @@ def Softplus(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A smooth Relu."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Softplus_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -202,7 +202,7 @@ def Tanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -230,11 +230,11 @@ def Clip(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Keeps elements between two bounds."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Clip_info.parameters[0], input)
-    if min is not None and not (isinstance(min, Tensor) and min.complete):
+    if min is not None and not (type(min) is Tensor and min.complete):
         min = rt.read_argument(_Clip_info.parameters[1], min)
-    if max is not None and not (isinstance(max, Tensor) and max.complete):
+    if max is not None and not (type(max) is Tensor and max.complete):
         max = rt.read_argument(_Clip_info.parameters[2], max)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -293,9 +293,9 @@ def PRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements by learnt slopes."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_PRelu_info.parameters[0], X)
-    if not (isinstance(slope, Tensor) and slope.complete):
+    if not (type(slope) is Tensor and slope.complete):
         slope = rt.read_argument(_PRelu_info.parameters[1], slope)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -307,9 +307,7 @@ def PRelu(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in X.dims[len(slope.dims) :]), *slope.dims),
-                X.dims,
-                strict=False,
+                (*(1,) * len(X.dims[len(slope.dims) :]), *slope.dims), X.dims
             )
         )
     ):
@@ -322,9 +320,7 @@ def PRelu(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in X.dims[len(slope.dims) :]), *slope.dims),
-                    X.dims,
-                    strict=False,
+                    (*(1,) * len(X.dims[len(slope.dims) :]), *slope.dims), X.dims
                 )
             ),
         )
@@ -347,7 +343,7 @@ def Abs(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The magnitude."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Abs_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -371,7 +367,7 @@ def Neg(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The negative."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Neg_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -396,7 +392,7 @@ def ThresholdedRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sets elements up to a threshold to zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_ThresholdedRelu_info.parameters[0], X)
     alpha = rt.read_argument(_ThresholdedRelu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -424,7 +420,7 @@ def Gelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies by the normal distribution function."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Gelu_info.parameters[0], X)
     if type(approximate) is not str:
         approximate = rt.read_argument(_Gelu_info.parameters[1], approximate)
@@ -452,7 +448,7 @@ def Identity(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The tensor as it is."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Identity_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -498,13 +494,13 @@ def Dropout(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes elements at random in training, and otherwise does nothing."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Dropout_info.parameters[0], data)
-    if ratio is not None and not (isinstance(ratio, Tensor) and ratio.complete):
+    if ratio is not None and not (type(ratio) is Tensor and ratio.complete):
         ratio = rt.read_argument(_Dropout_info.parameters[1], ratio)
     if (
         training_mode is not None
-        and not (isinstance(training_mode, Tensor) and training_mode.complete)
+        and not (type(training_mode) is Tensor and training_mode.complete)
         and type(training_mode) is not int
     ):
         training_mode = rt.read_argument(_Dropout_info.parameters[2], training_mode)
@@ -575,12 +571,12 @@ def QuantizeLinear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds to integers, by a scale and a zero point."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_QuantizeLinear_info.parameters[0], x)
-    if not (isinstance(y_scale, Tensor) and y_scale.complete):
+    if not (type(y_scale) is Tensor and y_scale.complete):
         y_scale = rt.read_argument(_QuantizeLinear_info.parameters[1], y_scale)
     if y_zero_point is not None and not (
-        isinstance(y_zero_point, Tensor) and y_zero_point.complete
+        type(y_zero_point) is Tensor and y_zero_point.complete
     ):
         y_zero_point = rt.read_argument(
             _QuantizeLinear_info.parameters[2], y_zero_point
@@ -617,12 +613,12 @@ def DequantizeLinear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Turns integers into the numbers that they stand for."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_DequantizeLinear_info.parameters[0], x)
-    if not (isinstance(x_scale, Tensor) and x_scale.complete):
+    if not (type(x_scale) is Tensor and x_scale.complete):
         x_scale = rt.read_argument(_DequantizeLinear_info.parameters[1], x_scale)
     if x_zero_point is not None and not (
-        isinstance(x_zero_point, Tensor) and x_zero_point.complete
+        type(x_zero_point) is Tensor and x_zero_point.complete
     ):
         x_zero_point = rt.read_argument(
             _DequantizeLinear_info.parameters[2], x_zero_point
@@ -655,7 +651,7 @@ def Cast(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Converts to another type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cast_info.parameters[0], input)
     to = rt.read_argument(_Cast_info.parameters[1], to)
     if type(saturate) is not int:
@@ -719,7 +715,7 @@ def Erf(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The error function."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Erf_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -744,7 +740,7 @@ def Exp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Exp_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -777,7 +773,7 @@ def Log(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The natural logarithm."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Log_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -802,7 +798,7 @@ def Sqrt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The square root."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Sqrt_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -827,9 +823,9 @@ def Pow(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Raises to a power."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Pow_info.parameters[0], X)
-    if not (isinstance(Y, Tensor) and Y.complete):
+    if not (type(Y) is Tensor and Y.complete):
         Y = rt.read_argument(_Pow_info.parameters[1], Y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -839,9 +835,8 @@ def Pow(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(X.dims) :]), *X.dims),
-            (*(1 for entry_2 in X.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -851,9 +846,8 @@ def Pow(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(X.dims) :]), *X.dims),
-                    (*(1 for entry_2 in X.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(X.dims) :]), *X.dims),
+                    (*(1,) * len(X.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -867,9 +861,8 @@ def Pow(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(X.dims) :]), *X.dims),
-            (*(1 for entry_4 in X.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(b_2) :]), *b_2),
         )
     )
     if X.dtype not in ("int8", "float16"):
@@ -918,21 +911,19 @@ def Add(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Add_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Add_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
-    if facts is not None:
-        rt.read_facts(facts, FACTS)
+    stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -943,9 +934,8 @@ def Add(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -958,9 +948,8 @@ def Add(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "float16"):
@@ -969,15 +958,14 @@ def Add(
         repeated = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_5 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_6 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -996,6 +984,20 @@ def Add(
                 len(A.dims),
                 len(B.dims),
             )
+    if stated.get("in_twin_heads", rt.UNKNOWN) and not (
+        A.traits.get("constant", rt.UNKNOWN) or B.traits.get("constant", rt.UNKNOWN)
+    ):
+        rt.doubt(
+            doubts,
+            "twin_heads",
+            stated.get("in_twin_heads", rt.UNKNOWN),
+            A.traits.get("constant", rt.UNKNOWN),
+            B.traits.get("constant", rt.UNKNOWN),
+            holds=rt.either(
+                A.traits.get("constant", rt.UNKNOWN),
+                B.traits.get("constant", rt.UNKNOWN),
+            ),
+        )
     return rt.conclude(_Add_info, doubts, requested, [(C_dtype, C_shape, C_format)])
 
 
@@ -1010,9 +1012,9 @@ def Mul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Mul_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Mul_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1022,9 +1024,8 @@ def Mul(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1035,9 +1036,8 @@ def Mul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1050,9 +1050,8 @@ def Mul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "float16"):
@@ -1061,15 +1060,14 @@ def Mul(
         repeated = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_5 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_6 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -1102,9 +1100,9 @@ def Sub(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Subtracts."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Sub_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Sub_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1114,9 +1112,8 @@ def Sub(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1127,9 +1124,8 @@ def Sub(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1142,9 +1138,8 @@ def Sub(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "float16"):
@@ -1153,15 +1148,14 @@ def Sub(
         repeated = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_5 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_6 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -1205,11 +1199,7 @@ def Sum(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -1220,9 +1210,7 @@ def Sum(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1234,18 +1222,16 @@ def Sum(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -1258,12 +1244,8 @@ def Sum(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -1280,15 +1262,14 @@ def Sum(
         repeated = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_9 in b_3[len(a_3) :]), *a_3),
-                (*(1 for entry_10 in a_3[len(b_3) :]), *b_3),
-                strict=False,
+                (*(1,) * len(b_3[len(a_3) :]), *a_3),
+                (*(1,) * len(a_3[len(b_3) :]), *b_3),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -1326,11 +1307,11 @@ def Where(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes X where a condition holds, and Y elsewhere."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_Where_info.parameters[0], condition)
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Where_info.parameters[1], X)
-    if not (isinstance(Y, Tensor) and Y.complete):
+    if not (type(Y) is Tensor and Y.complete):
         Y = rt.read_argument(_Where_info.parameters[2], Y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1342,17 +1323,15 @@ def Where(
     values = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in Y.dims[len(X.dims) :]), *X.dims),
-            (*(1 for entry_2 in X.dims[len(Y.dims) :]), *Y.dims),
-            strict=False,
+            (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
         )
     )
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in Y.dims[len(X.dims) :]), *X.dims),
-            (*(1 for entry_4 in X.dims[len(Y.dims) :]), *Y.dims),
-            strict=False,
+            (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
         )
     ):
         rt.doubt(
@@ -1363,18 +1342,16 @@ def Where(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in Y.dims[len(X.dims) :]), *X.dims),
-                    (*(1 for entry_4 in X.dims[len(Y.dims) :]), *Y.dims),
-                    strict=False,
+                    (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+                    (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     ):
         rt.doubt(
@@ -1385,12 +1362,8 @@ def Where(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (
-                        *(1 for entry_5 in values[len(condition.dims) :]),
-                        *condition.dims,
-                    ),
-                    (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-                    strict=False,
+                    (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                    (*(1,) * len(condition.dims[len(values) :]), *values),
                 )
             ),
         )
@@ -1403,9 +1376,8 @@ def Where(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (*(1 for entry_7 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_8 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     )
     if X.dtype not in ("int8", "float16"):
@@ -1446,9 +1418,9 @@ def Div(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Div_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Div_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1457,9 +1429,8 @@ def Div(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1470,9 +1441,8 @@ def Div(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1485,9 +1455,8 @@ def Div(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "float16"):
@@ -1496,15 +1465,14 @@ def Div(
         repeated = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_5 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_6 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -1576,11 +1544,7 @@ def Max(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -1591,9 +1555,7 @@ def Max(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1605,18 +1567,16 @@ def Max(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -1629,12 +1589,8 @@ def Max(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -1651,15 +1607,14 @@ def Max(
         repeated = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_9 in b_3[len(a_3) :]), *a_3),
-                (*(1 for entry_10 in a_3[len(b_3) :]), *b_3),
-                strict=False,
+                (*(1,) * len(b_3[len(a_3) :]), *a_3),
+                (*(1,) * len(a_3[len(b_3) :]), *b_3),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or kind != rt.at(repeated, rt.greatest((i - 1, 0))), 1, 0)
-            for i, kind in zip(rt.indices(repeated), repeated, strict=False)
+            for i, kind in rt.enumerate(repeated)
         )
         if not merged <= 4:
             rt.doubt(
@@ -1709,11 +1664,7 @@ def Min(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -1724,9 +1675,7 @@ def Min(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1738,18 +1687,16 @@ def Min(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -1762,12 +1709,8 @@ def Min(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0

@@ -22,9 +22,9 @@ def Reshape(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another shape."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Reshape_info.parameters[0], data)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_Reshape_info.parameters[1], shape)
     if type(allowzero) is not int:
         allowzero = rt.read_argument(_Reshape_info.parameters[2], allowzero)
@@ -40,24 +40,17 @@ def Reshape(
     if (
         allowzero == 0
         and isinstance(shape, tuple)
-        and rt.any(
-            n == 0 and i >= len(data.dims)
-            for i, n in zip(rt.indices(shape), shape, strict=False)
-        )
+        and rt.any(n == 0 and i >= len(data.dims) for i, n in rt.enumerate(shape))
     ):
         rt.doubt(doubts, "valid.zeros", allowzero, len(data.dims))
     sizes = tuple(
         rt.at(data.dims, i_2) if allowzero == 0 and n_2 == 0 else n_2
-        for i_2, n_2 in zip(
-            rt.indices(shape if isinstance(shape, tuple) else ()),
-            shape if isinstance(shape, tuple) else (),
-            strict=False,
-        )
+        for i_2, n_2 in rt.enumerate(shape if isinstance(shape, tuple) else ())
     )
     if not isinstance(shape, Tensor):
         total = rt.product(data.dims)
         free_sizes = len(tuple(n_3 for n_3 in sizes if n_3 == -1))
-        if not rt.all(entry_2 >= -1 for entry_2 in sizes):
+        if not rt.all_at_least(sizes, -1):
             rt.doubt(
                 doubts,
                 "valid.sizes/sizes",
@@ -139,21 +132,126 @@ def Reshape(
             not stated.get("reads_input", rt.UNKNOWN)
             or not stated.get("gives_output", rt.UNKNOWN)
         )
+        to_heads = bool(stated.get("beside_product", rt.UNKNOWN)) and bool(
+            len(data.dims) == 4
+            and len(reshaped_shape) >= 3
+            and rt.at(reshaped_shape, -1) == rt.product(data.dims[2:])
+            and (len(reshaped_shape) > 3 or rt.at(reshaped_shape, 1) != data.dims[1])
+        )
+        from_heads = (
+            bool(stated.get("beside_product", rt.UNKNOWN))
+            and bool(
+                len(reshaped_shape) == 4
+                and len(data.dims) >= 3
+                and rt.at(data.dims, -1) == rt.product(reshaped_shape[2:])
+                and (len(data.dims) > 3 or rt.at(data.dims, 1) != reshaped_shape[1])
+            )
+            and not to_heads
+        )
+        if to_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(reshaped_shape, -1)
+                or rt.at(reshaped_shape, -2)
+                % (
+                    (16 if reshaped_dtype != "" and reshaped_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+                or rt.product(data.dims[2:])
+                % (
+                    (16 if reshaped_dtype != "" and reshaped_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "to_heads_lanes",
+                    rt.product(data.dims[2:])
+                    % (
+                        (16 if reshaped_dtype != "" and reshaped_dtype == "int8" else 8)
+                        or 1
+                    ),
+                    data.dims,
+                    reshaped_dtype,
+                    reshaped_shape,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(reshaped_shape, -1),
+                        rt.at(reshaped_shape, -2)
+                        % (
+                            (
+                                16
+                                if reshaped_dtype != "" and reshaped_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                        rt.product(data.dims[2:])
+                        % (
+                            (
+                                16
+                                if reshaped_dtype != "" and reshaped_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                    ),
+                )
+        if from_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(reshaped_shape, -1)
+                or rt.at(data.dims, -2) % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+                or rt.product(reshaped_shape[2:])
+                % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "from_heads_lanes",
+                    rt.product(reshaped_shape[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1),
+                    reshaped_shape,
+                    data.dtype,
+                    data.dims,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(reshaped_shape, -1),
+                        rt.at(data.dims, -2)
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                        rt.product(reshaped_shape[2:])
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                    ),
+                )
         images = (
             len(data.dims) == 4
             and len(reshaped_shape) == 4
             and not stated.get("between_transposes", rt.UNKNOWN)
             and not stated.get("in_attention", rt.UNKNOWN)
+            and not to_heads
+            and not from_heads
         )
-        group_norm = (
-            bool(stated.get("in_group_norm", rt.UNKNOWN))
-            and rt.least(
-                (
-                    rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
-                    rt.at(reshaped_shape, 1) if len(reshaped_shape) > 1 else 1,
-                )
+        groups = rt.least(
+            (
+                rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                rt.at(reshaped_shape, 1) if len(reshaped_shape) > 1 else 1,
             )
-            > 1
+        )
+        group_norm = bool(stated.get("in_group_norm", rt.UNKNOWN)) and rt.both(
+            groups > 1,
+            rt.mod(
+                rt.greatest(
+                    (
+                        rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                        rt.at(reshaped_shape, 1) if len(reshaped_shape) > 1 else 1,
+                    )
+                ),
+                groups * lanes,
+            )
+            != 0,
         )
         unflattens = (
             len(data.dims) == 2
@@ -181,7 +279,11 @@ def Reshape(
         rows = (
             len(data.dims) == 4
             and len(reshaped_shape) == 4
-            and data.dims[-1] == reshaped_shape[-1]
+            and rt.both(
+                data.dims[-1] == reshaped_shape[-1],
+                rt.negate(group_norm),
+                reshaped_shape[2] <= 8192,
+            )
         )
         planes = (
             not plain_input
@@ -197,9 +299,12 @@ def Reshape(
         ones = (
             not plain_input
             and not plain_output
-            and rt.same(
-                tuple(n_10 for n_10 in data.dims if not n_10 == 1),
-                tuple(n_11 for n_11 in reshaped_shape if not n_11 == 1),
+            and rt.both(
+                rt.same(
+                    tuple(n_10 for n_10 in data.dims if not n_10 == 1),
+                    tuple(n_11 for n_11 in reshaped_shape if not n_11 == 1),
+                ),
+                rt.negate(group_norm),
             )
         )
         moves = not converts and rt.both(
@@ -301,6 +406,7 @@ def Reshape(
             if not (
                 moves is False
                 or (len(data.dims) == 3 and group_norm)
+                or (rows and (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1)
                 or rt.product(data.dims[2:]) <= 16384
             ):
                 rt.doubt(
@@ -314,6 +420,10 @@ def Reshape(
                     holds=rt.either(
                         rt.negate(moves),
                         len(data.dims) == 3 and group_norm,
+                        rt.both(
+                            rows,
+                            (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1,
+                        ),
                         rt.product(data.dims[2:]) <= 16384,
                     ),
                 )
@@ -335,6 +445,92 @@ def Reshape(
                         rt.negate(moves),
                         group_norm,
                         rt.product(reshaped_shape[2:]) <= 8192 * lanes,
+                    ),
+                )
+        if len(data.dims) == 6 and len(reshaped_shape) == 4 and not merged:
+            if not (
+                rt.same(data.dims[4:], reshaped_shape[2:]) is False
+                or data.dims[2] != data.dims[3]
+                or data.dims[1] % (lanes or 1) == 0
+                or rt.product(reshaped_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "block_lanes",
+                    data.dims,
+                    lanes,
+                    reshaped_shape,
+                    len(data.dims),
+                    len(reshaped_shape),
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], reshaped_shape[2:])),
+                        data.dims[2] != data.dims[3],
+                        data.dims[1] % (lanes or 1) == 0,
+                        rt.product(reshaped_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if data.dtype == "int8":
+                if not (
+                    rt.same(data.dims[4:], reshaped_shape[2:]) is False
+                    or data.dims[2] != data.dims[3]
+                    or rt.product(data.dims[2:]) <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "block_plane",
+                        rt.product(data.dims[2:]),
+                        data.dims,
+                        len(data.dims),
+                        len(reshaped_shape),
+                        reshaped_shape,
+                        holds=rt.either(
+                            rt.negate(rt.same(data.dims[4:], reshaped_shape[2:])),
+                            data.dims[2] != data.dims[3],
+                            rt.product(data.dims[2:]) <= 16384,
+                        ),
+                    )
+            if not (
+                rt.same(data.dims[4:], reshaped_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(reshaped_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/1",
+                    rt.product(reshaped_shape[2:]) % (lanes or 1),
+                    reshaped_shape,
+                    lanes,
+                    len(data.dims),
+                    len(reshaped_shape),
+                    data.dims,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], reshaped_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(reshaped_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if not (
+                rt.same(data.dims[4:], reshaped_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(data.dims[3:]) <= 16384
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/2",
+                    rt.product(data.dims[3:]),
+                    data.dims,
+                    len(data.dims),
+                    len(reshaped_shape),
+                    reshaped_shape,
+                    lanes,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], reshaped_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(data.dims[3:]) <= 16384,
                     ),
                 )
     return rt.conclude(
@@ -362,7 +558,7 @@ def Flatten(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A matrix, whose columns start at an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Flatten_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_Flatten_info.parameters[1], axis)
@@ -393,21 +589,107 @@ def Flatten(
         not stated.get("reads_input", rt.UNKNOWN)
         or not stated.get("gives_output", rt.UNKNOWN)
     )
+    to_heads = bool(stated.get("beside_product", rt.UNKNOWN)) and bool(
+        len(input.dims) == 4
+        and len(output_shape) >= 3
+        and rt.at(output_shape, -1) == rt.product(input.dims[2:])
+        and (len(output_shape) > 3 or rt.at(output_shape, 1) != input.dims[1])
+    )
+    from_heads = (
+        bool(stated.get("beside_product", rt.UNKNOWN))
+        and bool(
+            len(output_shape) == 4
+            and len(input.dims) >= 3
+            and rt.at(input.dims, -1) == rt.product(output_shape[2:])
+            and (len(input.dims) > 3 or rt.at(input.dims, 1) != output_shape[1])
+        )
+        and not to_heads
+    )
+    if to_heads:
+        if not (
+            rt.at(input.dims, -1) == rt.at(output_shape, -1)
+            or rt.at(output_shape, -2)
+            % ((16 if output_dtype != "" and output_dtype == "int8" else 8) or 1)
+            == 0
+            or rt.product(input.dims[2:])
+            % ((16 if output_dtype != "" and output_dtype == "int8" else 8) or 1)
+            == 0
+        ):
+            rt.doubt(
+                doubts,
+                "to_heads_lanes",
+                rt.product(input.dims[2:])
+                % ((16 if output_dtype != "" and output_dtype == "int8" else 8) or 1),
+                input.dims,
+                output_dtype,
+                output_shape,
+                holds=rt.either(
+                    rt.at(input.dims, -1) == rt.at(output_shape, -1),
+                    rt.at(output_shape, -2)
+                    % (
+                        (16 if output_dtype != "" and output_dtype == "int8" else 8)
+                        or 1
+                    )
+                    == 0,
+                    rt.product(input.dims[2:])
+                    % (
+                        (16 if output_dtype != "" and output_dtype == "int8" else 8)
+                        or 1
+                    )
+                    == 0,
+                ),
+            )
+    if from_heads:
+        if not (
+            rt.at(input.dims, -1) == rt.at(output_shape, -1)
+            or rt.at(input.dims, -2) % ((16 if input.dtype == "int8" else 8) or 1) == 0
+            or rt.product(output_shape[2:])
+            % ((16 if input.dtype == "int8" else 8) or 1)
+            == 0
+        ):
+            rt.doubt(
+                doubts,
+                "from_heads_lanes",
+                rt.product(output_shape[2:])
+                % ((16 if input.dtype == "int8" else 8) or 1),
+                output_shape,
+                input.dtype,
+                input.dims,
+                holds=rt.either(
+                    rt.at(input.dims, -1) == rt.at(output_shape, -1),
+                    rt.at(input.dims, -2) % ((16 if input.dtype == "int8" else 8) or 1)
+                    == 0,
+                    rt.product(output_shape[2:])
+                    % ((16 if input.dtype == "int8" else 8) or 1)
+                    == 0,
+                ),
+            )
     images = (
         len(input.dims) == 4
         and len(output_shape) == 4
         and not stated.get("between_transposes", rt.UNKNOWN)
         and not stated.get("in_attention", rt.UNKNOWN)
+        and not to_heads
+        and not from_heads
     )
-    group_norm = (
-        bool(stated.get("in_group_norm", rt.UNKNOWN))
-        and rt.least(
-            (
-                rt.at(input.dims, 1) if len(input.dims) > 1 else 1,
-                rt.at(output_shape, 1) if len(output_shape) > 1 else 1,
-            )
+    groups = rt.least(
+        (
+            rt.at(input.dims, 1) if len(input.dims) > 1 else 1,
+            rt.at(output_shape, 1) if len(output_shape) > 1 else 1,
         )
-        > 1
+    )
+    group_norm = bool(stated.get("in_group_norm", rt.UNKNOWN)) and rt.both(
+        groups > 1,
+        rt.mod(
+            rt.greatest(
+                (
+                    rt.at(input.dims, 1) if len(input.dims) > 1 else 1,
+                    rt.at(output_shape, 1) if len(output_shape) > 1 else 1,
+                )
+            ),
+            groups * lanes,
+        )
+        != 0,
     )
     unflattens = (
         len(input.dims) == 2
@@ -435,7 +717,11 @@ def Flatten(
     rows = (
         len(input.dims) == 4
         and len(output_shape) == 4
-        and input.dims[-1] == output_shape[-1]
+        and rt.both(
+            input.dims[-1] == output_shape[-1],
+            rt.negate(group_norm),
+            output_shape[2] <= 8192,
+        )
     )
     planes = (
         not plain_input
@@ -450,9 +736,12 @@ def Flatten(
     ones = (
         not plain_input
         and not plain_output
-        and rt.same(
-            tuple(n for n in input.dims if not n == 1),
-            tuple(n_2 for n_2 in output_shape if not n_2 == 1),
+        and rt.both(
+            rt.same(
+                tuple(n for n in input.dims if not n == 1),
+                tuple(n_2 for n_2 in output_shape if not n_2 == 1),
+            ),
+            rt.negate(group_norm),
         )
     )
     moves = not converts and rt.both(
@@ -549,6 +838,7 @@ def Flatten(
         if not (
             moves is False
             or (len(input.dims) == 3 and group_norm)
+            or (rows and (rt.at(input.dims, 1) if len(input.dims) > 1 else 1) == 1)
             or rt.product(input.dims[2:]) <= 16384
         ):
             rt.doubt(
@@ -562,6 +852,9 @@ def Flatten(
                 holds=rt.either(
                     rt.negate(moves),
                     len(input.dims) == 3 and group_norm,
+                    rt.both(
+                        rows, (rt.at(input.dims, 1) if len(input.dims) > 1 else 1) == 1
+                    ),
                     rt.product(input.dims[2:]) <= 16384,
                 ),
             )
@@ -583,6 +876,92 @@ def Flatten(
                     rt.product(output_shape[2:]) <= 8192 * lanes,
                 ),
             )
+    if len(input.dims) == 6 and len(output_shape) == 4 and not merged:
+        if not (
+            rt.same(input.dims[4:], output_shape[2:]) is False
+            or input.dims[2] != input.dims[3]
+            or input.dims[1] % (lanes or 1) == 0
+            or rt.product(output_shape[2:]) % (lanes or 1) == 0
+        ):
+            rt.doubt(
+                doubts,
+                "block_lanes",
+                input.dims,
+                lanes,
+                output_shape,
+                len(input.dims),
+                len(output_shape),
+                holds=rt.either(
+                    rt.negate(rt.same(input.dims[4:], output_shape[2:])),
+                    input.dims[2] != input.dims[3],
+                    input.dims[1] % (lanes or 1) == 0,
+                    rt.product(output_shape[2:]) % (lanes or 1) == 0,
+                ),
+            )
+        if input.dtype == "int8":
+            if not (
+                rt.same(input.dims[4:], output_shape[2:]) is False
+                or input.dims[2] != input.dims[3]
+                or rt.product(input.dims[2:]) <= 16384
+            ):
+                rt.doubt(
+                    doubts,
+                    "block_plane",
+                    rt.product(input.dims[2:]),
+                    input.dims,
+                    len(input.dims),
+                    len(output_shape),
+                    output_shape,
+                    holds=rt.either(
+                        rt.negate(rt.same(input.dims[4:], output_shape[2:])),
+                        input.dims[2] != input.dims[3],
+                        rt.product(input.dims[2:]) <= 16384,
+                    ),
+                )
+        if not (
+            rt.same(input.dims[4:], output_shape[2:]) is False
+            or input.dims[2] == input.dims[3]
+            or input.dims[3] % (lanes or 1) == 0
+            or rt.product(output_shape[2:]) % (lanes or 1) == 0
+        ):
+            rt.doubt(
+                doubts,
+                "channel_plane/1",
+                rt.product(output_shape[2:]) % (lanes or 1),
+                output_shape,
+                lanes,
+                len(input.dims),
+                len(output_shape),
+                input.dims,
+                holds=rt.either(
+                    rt.negate(rt.same(input.dims[4:], output_shape[2:])),
+                    input.dims[2] == input.dims[3],
+                    input.dims[3] % (lanes or 1) == 0,
+                    rt.product(output_shape[2:]) % (lanes or 1) == 0,
+                ),
+            )
+        if not (
+            rt.same(input.dims[4:], output_shape[2:]) is False
+            or input.dims[2] == input.dims[3]
+            or input.dims[3] % (lanes or 1) == 0
+            or rt.product(input.dims[3:]) <= 16384
+        ):
+            rt.doubt(
+                doubts,
+                "channel_plane/2",
+                rt.product(input.dims[3:]),
+                input.dims,
+                len(input.dims),
+                len(output_shape),
+                output_shape,
+                lanes,
+                holds=rt.either(
+                    rt.negate(rt.same(input.dims[4:], output_shape[2:])),
+                    input.dims[2] == input.dims[3],
+                    input.dims[3] % (lanes or 1) == 0,
+                    rt.product(input.dims[3:]) <= 16384,
+                ),
+            )
     return rt.conclude(
         _Flatten_info, doubts, requested, [(output_dtype, output_shape, output_format)]
     )
@@ -599,9 +978,9 @@ def Squeeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Drops axes of size 1."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Squeeze_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Squeeze_info.parameters[1], axes)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -621,10 +1000,7 @@ def Squeeze(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     if isinstance(axes, tuple) and not rt.all(
         rt.at(data.dims, axis) == 1 for axis in axes
@@ -639,7 +1015,7 @@ def Squeeze(
     squeezed_format = rt.requested_format(requested, 0) if requested else ""
     squeezed_shape = tuple(
         n
-        for i_2, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_2, n in rt.enumerate(data.dims)
         if (
             not n == 1
             if not isinstance(axes, Tensor) and not isinstance(axes, tuple)
@@ -675,21 +1051,126 @@ def Squeeze(
             not stated.get("reads_input", rt.UNKNOWN)
             or not stated.get("gives_output", rt.UNKNOWN)
         )
+        to_heads = bool(stated.get("beside_product", rt.UNKNOWN)) and bool(
+            len(data.dims) == 4
+            and len(squeezed_shape) >= 3
+            and rt.at(squeezed_shape, -1) == rt.product(data.dims[2:])
+            and (len(squeezed_shape) > 3 or rt.at(squeezed_shape, 1) != data.dims[1])
+        )
+        from_heads = (
+            bool(stated.get("beside_product", rt.UNKNOWN))
+            and bool(
+                len(squeezed_shape) == 4
+                and len(data.dims) >= 3
+                and rt.at(data.dims, -1) == rt.product(squeezed_shape[2:])
+                and (len(data.dims) > 3 or rt.at(data.dims, 1) != squeezed_shape[1])
+            )
+            and not to_heads
+        )
+        if to_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(squeezed_shape, -1)
+                or rt.at(squeezed_shape, -2)
+                % (
+                    (16 if squeezed_dtype != "" and squeezed_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+                or rt.product(data.dims[2:])
+                % (
+                    (16 if squeezed_dtype != "" and squeezed_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "to_heads_lanes",
+                    rt.product(data.dims[2:])
+                    % (
+                        (16 if squeezed_dtype != "" and squeezed_dtype == "int8" else 8)
+                        or 1
+                    ),
+                    data.dims,
+                    squeezed_dtype,
+                    squeezed_shape,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(squeezed_shape, -1),
+                        rt.at(squeezed_shape, -2)
+                        % (
+                            (
+                                16
+                                if squeezed_dtype != "" and squeezed_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                        rt.product(data.dims[2:])
+                        % (
+                            (
+                                16
+                                if squeezed_dtype != "" and squeezed_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                    ),
+                )
+        if from_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(squeezed_shape, -1)
+                or rt.at(data.dims, -2) % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+                or rt.product(squeezed_shape[2:])
+                % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "from_heads_lanes",
+                    rt.product(squeezed_shape[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1),
+                    squeezed_shape,
+                    data.dtype,
+                    data.dims,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(squeezed_shape, -1),
+                        rt.at(data.dims, -2)
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                        rt.product(squeezed_shape[2:])
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                    ),
+                )
         images = (
             len(data.dims) == 4
             and len(squeezed_shape) == 4
             and not stated.get("between_transposes", rt.UNKNOWN)
             and not stated.get("in_attention", rt.UNKNOWN)
+            and not to_heads
+            and not from_heads
         )
-        group_norm = (
-            bool(stated.get("in_group_norm", rt.UNKNOWN))
-            and rt.least(
-                (
-                    rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
-                    rt.at(squeezed_shape, 1) if len(squeezed_shape) > 1 else 1,
-                )
+        groups = rt.least(
+            (
+                rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                rt.at(squeezed_shape, 1) if len(squeezed_shape) > 1 else 1,
             )
-            > 1
+        )
+        group_norm = bool(stated.get("in_group_norm", rt.UNKNOWN)) and rt.both(
+            groups > 1,
+            rt.mod(
+                rt.greatest(
+                    (
+                        rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                        rt.at(squeezed_shape, 1) if len(squeezed_shape) > 1 else 1,
+                    )
+                ),
+                groups * lanes,
+            )
+            != 0,
         )
         unflattens = (
             len(data.dims) == 2
@@ -717,7 +1198,11 @@ def Squeeze(
         rows = (
             len(data.dims) == 4
             and len(squeezed_shape) == 4
-            and data.dims[-1] == squeezed_shape[-1]
+            and rt.both(
+                data.dims[-1] == squeezed_shape[-1],
+                rt.negate(group_norm),
+                squeezed_shape[2] <= 8192,
+            )
         )
         planes = (
             not plain_input
@@ -733,9 +1218,12 @@ def Squeeze(
         ones = (
             not plain_input
             and not plain_output
-            and rt.same(
-                tuple(n_2 for n_2 in data.dims if not n_2 == 1),
-                tuple(n_3 for n_3 in squeezed_shape if not n_3 == 1),
+            and rt.both(
+                rt.same(
+                    tuple(n_2 for n_2 in data.dims if not n_2 == 1),
+                    tuple(n_3 for n_3 in squeezed_shape if not n_3 == 1),
+                ),
+                rt.negate(group_norm),
             )
         )
         moves = not converts and rt.both(
@@ -837,6 +1325,7 @@ def Squeeze(
             if not (
                 moves is False
                 or (len(data.dims) == 3 and group_norm)
+                or (rows and (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1)
                 or rt.product(data.dims[2:]) <= 16384
             ):
                 rt.doubt(
@@ -850,6 +1339,10 @@ def Squeeze(
                     holds=rt.either(
                         rt.negate(moves),
                         len(data.dims) == 3 and group_norm,
+                        rt.both(
+                            rows,
+                            (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1,
+                        ),
                         rt.product(data.dims[2:]) <= 16384,
                     ),
                 )
@@ -871,6 +1364,92 @@ def Squeeze(
                         rt.negate(moves),
                         group_norm,
                         rt.product(squeezed_shape[2:]) <= 8192 * lanes,
+                    ),
+                )
+        if len(data.dims) == 6 and len(squeezed_shape) == 4 and not merged:
+            if not (
+                rt.same(data.dims[4:], squeezed_shape[2:]) is False
+                or data.dims[2] != data.dims[3]
+                or data.dims[1] % (lanes or 1) == 0
+                or rt.product(squeezed_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "block_lanes",
+                    data.dims,
+                    lanes,
+                    squeezed_shape,
+                    len(data.dims),
+                    len(squeezed_shape),
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], squeezed_shape[2:])),
+                        data.dims[2] != data.dims[3],
+                        data.dims[1] % (lanes or 1) == 0,
+                        rt.product(squeezed_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if data.dtype == "int8":
+                if not (
+                    rt.same(data.dims[4:], squeezed_shape[2:]) is False
+                    or data.dims[2] != data.dims[3]
+                    or rt.product(data.dims[2:]) <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "block_plane",
+                        rt.product(data.dims[2:]),
+                        data.dims,
+                        len(data.dims),
+                        len(squeezed_shape),
+                        squeezed_shape,
+                        holds=rt.either(
+                            rt.negate(rt.same(data.dims[4:], squeezed_shape[2:])),
+                            data.dims[2] != data.dims[3],
+                            rt.product(data.dims[2:]) <= 16384,
+                        ),
+                    )
+            if not (
+                rt.same(data.dims[4:], squeezed_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(squeezed_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/1",
+                    rt.product(squeezed_shape[2:]) % (lanes or 1),
+                    squeezed_shape,
+                    lanes,
+                    len(data.dims),
+                    len(squeezed_shape),
+                    data.dims,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], squeezed_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(squeezed_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if not (
+                rt.same(data.dims[4:], squeezed_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(data.dims[3:]) <= 16384
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/2",
+                    rt.product(data.dims[3:]),
+                    data.dims,
+                    len(data.dims),
+                    len(squeezed_shape),
+                    squeezed_shape,
+                    lanes,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], squeezed_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(data.dims[3:]) <= 16384,
                     ),
                 )
     return rt.conclude(
@@ -898,9 +1477,9 @@ def Unsqueeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds axes of size 1."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Unsqueeze_info.parameters[0], data)
-    if not (isinstance(axes, Tensor) and axes.complete):
+    if not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Unsqueeze_info.parameters[1], axes)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -921,10 +1500,7 @@ def Unsqueeze(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     places = tuple(
         dim_2 + rt.greatest((len(data.dims) + len(added), 1)) if dim_2 < 0 else dim_2
@@ -935,12 +1511,10 @@ def Unsqueeze(
     expanded_shape = tuple(
         (
             1
-            if rt.any(entry_3 == i_2 for entry_3 in places)
+            if i_2 in places
             else rt.total(
                 value_2
-                for named, value_2 in zip(
-                    rt.indices(data.dims), data.dims, strict=False
-                )
+                for named, value_2 in rt.enumerate(data.dims)
                 if named == i_2 - rt.total(1 for place in places if place < i_2)
             )
         )
@@ -969,21 +1543,126 @@ def Unsqueeze(
             not stated.get("reads_input", rt.UNKNOWN)
             or not stated.get("gives_output", rt.UNKNOWN)
         )
+        to_heads = bool(stated.get("beside_product", rt.UNKNOWN)) and bool(
+            len(data.dims) == 4
+            and len(expanded_shape) >= 3
+            and rt.at(expanded_shape, -1) == rt.product(data.dims[2:])
+            and (len(expanded_shape) > 3 or rt.at(expanded_shape, 1) != data.dims[1])
+        )
+        from_heads = (
+            bool(stated.get("beside_product", rt.UNKNOWN))
+            and bool(
+                len(expanded_shape) == 4
+                and len(data.dims) >= 3
+                and rt.at(data.dims, -1) == rt.product(expanded_shape[2:])
+                and (len(data.dims) > 3 or rt.at(data.dims, 1) != expanded_shape[1])
+            )
+            and not to_heads
+        )
+        if to_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(expanded_shape, -1)
+                or rt.at(expanded_shape, -2)
+                % (
+                    (16 if expanded_dtype != "" and expanded_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+                or rt.product(data.dims[2:])
+                % (
+                    (16 if expanded_dtype != "" and expanded_dtype == "int8" else 8)
+                    or 1
+                )
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "to_heads_lanes",
+                    rt.product(data.dims[2:])
+                    % (
+                        (16 if expanded_dtype != "" and expanded_dtype == "int8" else 8)
+                        or 1
+                    ),
+                    data.dims,
+                    expanded_dtype,
+                    expanded_shape,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(expanded_shape, -1),
+                        rt.at(expanded_shape, -2)
+                        % (
+                            (
+                                16
+                                if expanded_dtype != "" and expanded_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                        rt.product(data.dims[2:])
+                        % (
+                            (
+                                16
+                                if expanded_dtype != "" and expanded_dtype == "int8"
+                                else 8
+                            )
+                            or 1
+                        )
+                        == 0,
+                    ),
+                )
+        if from_heads:
+            if not (
+                rt.at(data.dims, -1) == rt.at(expanded_shape, -1)
+                or rt.at(data.dims, -2) % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+                or rt.product(expanded_shape[2:])
+                % ((16 if data.dtype == "int8" else 8) or 1)
+                == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "from_heads_lanes",
+                    rt.product(expanded_shape[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1),
+                    expanded_shape,
+                    data.dtype,
+                    data.dims,
+                    holds=rt.either(
+                        rt.at(data.dims, -1) == rt.at(expanded_shape, -1),
+                        rt.at(data.dims, -2)
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                        rt.product(expanded_shape[2:])
+                        % ((16 if data.dtype == "int8" else 8) or 1)
+                        == 0,
+                    ),
+                )
         images = (
             len(data.dims) == 4
             and len(expanded_shape) == 4
             and not stated.get("between_transposes", rt.UNKNOWN)
             and not stated.get("in_attention", rt.UNKNOWN)
+            and not to_heads
+            and not from_heads
         )
-        group_norm = (
-            bool(stated.get("in_group_norm", rt.UNKNOWN))
-            and rt.least(
-                (
-                    rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
-                    rt.at(expanded_shape, 1) if len(expanded_shape) > 1 else 1,
-                )
+        groups = rt.least(
+            (
+                rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                rt.at(expanded_shape, 1) if len(expanded_shape) > 1 else 1,
             )
-            > 1
+        )
+        group_norm = bool(stated.get("in_group_norm", rt.UNKNOWN)) and rt.both(
+            groups > 1,
+            rt.mod(
+                rt.greatest(
+                    (
+                        rt.at(data.dims, 1) if len(data.dims) > 1 else 1,
+                        rt.at(expanded_shape, 1) if len(expanded_shape) > 1 else 1,
+                    )
+                ),
+                groups * lanes,
+            )
+            != 0,
         )
         unflattens = (
             len(data.dims) == 2
@@ -1011,7 +1690,11 @@ def Unsqueeze(
         rows = (
             len(data.dims) == 4
             and len(expanded_shape) == 4
-            and data.dims[-1] == expanded_shape[-1]
+            and rt.both(
+                data.dims[-1] == expanded_shape[-1],
+                rt.negate(group_norm),
+                expanded_shape[2] <= 8192,
+            )
         )
         planes = (
             not plain_input
@@ -1027,9 +1710,12 @@ def Unsqueeze(
         ones = (
             not plain_input
             and not plain_output
-            and rt.same(
-                tuple(n for n in data.dims if not n == 1),
-                tuple(n_2 for n_2 in expanded_shape if not n_2 == 1),
+            and rt.both(
+                rt.same(
+                    tuple(n for n in data.dims if not n == 1),
+                    tuple(n_2 for n_2 in expanded_shape if not n_2 == 1),
+                ),
+                rt.negate(group_norm),
             )
         )
         moves = not converts and rt.both(
@@ -1131,6 +1817,7 @@ def Unsqueeze(
             if not (
                 moves is False
                 or (len(data.dims) == 3 and group_norm)
+                or (rows and (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1)
                 or rt.product(data.dims[2:]) <= 16384
             ):
                 rt.doubt(
@@ -1144,6 +1831,10 @@ def Unsqueeze(
                     holds=rt.either(
                         rt.negate(moves),
                         len(data.dims) == 3 and group_norm,
+                        rt.both(
+                            rows,
+                            (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) == 1,
+                        ),
                         rt.product(data.dims[2:]) <= 16384,
                     ),
                 )
@@ -1165,6 +1856,92 @@ def Unsqueeze(
                         rt.negate(moves),
                         group_norm,
                         rt.product(expanded_shape[2:]) <= 8192 * lanes,
+                    ),
+                )
+        if len(data.dims) == 6 and len(expanded_shape) == 4 and not merged:
+            if not (
+                rt.same(data.dims[4:], expanded_shape[2:]) is False
+                or data.dims[2] != data.dims[3]
+                or data.dims[1] % (lanes or 1) == 0
+                or rt.product(expanded_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "block_lanes",
+                    data.dims,
+                    lanes,
+                    expanded_shape,
+                    len(data.dims),
+                    len(expanded_shape),
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], expanded_shape[2:])),
+                        data.dims[2] != data.dims[3],
+                        data.dims[1] % (lanes or 1) == 0,
+                        rt.product(expanded_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if data.dtype == "int8":
+                if not (
+                    rt.same(data.dims[4:], expanded_shape[2:]) is False
+                    or data.dims[2] != data.dims[3]
+                    or rt.product(data.dims[2:]) <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "block_plane",
+                        rt.product(data.dims[2:]),
+                        data.dims,
+                        len(data.dims),
+                        len(expanded_shape),
+                        expanded_shape,
+                        holds=rt.either(
+                            rt.negate(rt.same(data.dims[4:], expanded_shape[2:])),
+                            data.dims[2] != data.dims[3],
+                            rt.product(data.dims[2:]) <= 16384,
+                        ),
+                    )
+            if not (
+                rt.same(data.dims[4:], expanded_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(expanded_shape[2:]) % (lanes or 1) == 0
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/1",
+                    rt.product(expanded_shape[2:]) % (lanes or 1),
+                    expanded_shape,
+                    lanes,
+                    len(data.dims),
+                    len(expanded_shape),
+                    data.dims,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], expanded_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(expanded_shape[2:]) % (lanes or 1) == 0,
+                    ),
+                )
+            if not (
+                rt.same(data.dims[4:], expanded_shape[2:]) is False
+                or data.dims[2] == data.dims[3]
+                or data.dims[3] % (lanes or 1) == 0
+                or rt.product(data.dims[3:]) <= 16384
+            ):
+                rt.doubt(
+                    doubts,
+                    "channel_plane/2",
+                    rt.product(data.dims[3:]),
+                    data.dims,
+                    len(data.dims),
+                    len(expanded_shape),
+                    expanded_shape,
+                    lanes,
+                    holds=rt.either(
+                        rt.negate(rt.same(data.dims[4:], expanded_shape[2:])),
+                        data.dims[2] == data.dims[3],
+                        data.dims[3] % (lanes or 1) == 0,
+                        rt.product(data.dims[3:]) <= 16384,
                     ),
                 )
     return rt.conclude(
@@ -1192,7 +1969,7 @@ def Transpose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Transpose_info.parameters[0], data)
     if perm is not None:
         perm = rt.read_argument(_Transpose_info.parameters[1], perm)
@@ -1207,10 +1984,7 @@ def Transpose(
         entry < 0 or entry > len(data.dims) - 1 for entry in perm
     ):
         rt.doubt(doubts, "valid.perm/2", perm, len(data.dims))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.perm/3")
     order = (
         perm
@@ -1222,6 +1996,61 @@ def Transpose(
     transposed_shape = tuple(rt.at(data.dims, axis) for axis in order)
     if data.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", data.dtype)
+    if (
+        stated.get("channels_first", rt.UNKNOWN)
+        and stated.get("after_product", rt.UNKNOWN)
+        and len(data.dims) == 4
+    ):
+        if not rt.product(data.dims[2:]) <= 8192 * (16 if data.dtype == "int8" else 8):
+            rt.doubt(
+                doubts,
+                "new_image",
+                rt.product(data.dims[2:]),
+                8192 * (16 if data.dtype == "int8" else 8),
+                data.dims,
+                data.dtype,
+                stated.get("channels_first", rt.UNKNOWN),
+                stated.get("after_product", rt.UNKNOWN),
+                len(data.dims),
+                holds=rt.product(data.dims[2:])
+                <= 8192 * (16 if data.dtype == "int8" else 8),
+            )
+    if (
+        stated.get("before_softmax", rt.UNKNOWN)
+        and stated.get("undone_transpose", rt.UNKNOWN)
+        and len(data.dims) == 4
+    ):
+        if data.dtype == "int8":
+            if not rt.product(data.dims[2:]) <= 16384:
+                rt.doubt(
+                    doubts,
+                    "softmax_plane",
+                    rt.product(data.dims[2:]),
+                    data.dims,
+                    stated.get("before_softmax", rt.UNKNOWN),
+                    stated.get("undone_transpose", rt.UNKNOWN),
+                    len(data.dims),
+                    holds=rt.product(data.dims[2:]) <= 16384,
+                )
+    if (
+        rt.same(order, (0, 1, 3, 2, 4, 5))
+        and stated.get("beside_product", rt.UNKNOWN)
+        and not stated.get("after_product", rt.UNKNOWN)
+    ):
+        if not rt.product(data.dims) <= 8192 * (16 if data.dtype == "int8" else 8):
+            rt.doubt(
+                doubts,
+                "image_windows",
+                rt.product(data.dims),
+                8192 * (16 if data.dtype == "int8" else 8),
+                data.dims,
+                data.dtype,
+                order,
+                stated.get("beside_product", rt.UNKNOWN),
+                stated.get("after_product", rt.UNKNOWN),
+                holds=rt.product(data.dims)
+                <= 8192 * (16 if data.dtype == "int8" else 8),
+            )
     long = tuple(axis_2 for axis_2 in order if not rt.at(data.dims, axis_2) == 1)
     stays = (
         not stated.get("beside_product", rt.UNKNOWN)
@@ -1229,18 +2058,18 @@ def Transpose(
         and not stated.get("before_softmax", rt.UNKNOWN)
         and rt.any(
             axis_3 < rt.at(long, rt.greatest((i_3 - 1, 0)))
-            for i_3, axis_3 in zip(rt.indices(long), long, strict=False)
+            for i_3, axis_3 in rt.enumerate(long)
         )
     )
     if stays:
         if len(data.dims) <= 3:
-            if not rt.all(entry_3 <= 8192 for entry_3 in data.dims):
+            if not rt.all_at_most(data.dims, 8192):
                 rt.doubt(
                     doubts,
                     "sizes",
                     data.dims,
                     len(data.dims),
-                    holds=rt.every(entry_3 <= 8192 for entry_3 in data.dims),
+                    holds=rt.every(entry_9 <= 8192 for entry_9 in data.dims),
                 )
         if len(data.dims) == 4:
             N, C, H, W = data.dims
@@ -1252,7 +2081,10 @@ def Transpose(
                 + rt.at(order, 3)
             )
             by_rows = code == 213 or (
-                code == 321 and rt.either(C % (lanes or 1) != 0, W % (lanes or 1) != 0)
+                code == 321
+                and rt.either(
+                    C % (lanes or 1) != 0, W % (lanes or 1) != 0, C * H > 8192
+                )
             )
             unpacks = data.dtype == "int8" and (
                 code == 312
@@ -1307,6 +2139,30 @@ def Transpose(
                         rt.negate(by_rows), (H + lanes - 1) // (lanes or 1) * W <= 1024
                     ),
                 )
+            if code == 213:
+                if not (
+                    H % (lanes or 1) == 0
+                    or W % (lanes or 1) != 0
+                    or H <= 1
+                    or C * W < 16384 * lanes
+                ):
+                    rt.doubt(
+                        doubts,
+                        "row_overflow",
+                        C * W,
+                        16384 * lanes,
+                        C,
+                        W,
+                        lanes,
+                        code,
+                        H,
+                        holds=rt.either(
+                            H % (lanes or 1) == 0,
+                            W % (lanes or 1) != 0,
+                            H <= 1,
+                            C * W < 16384 * lanes,
+                        ),
+                    )
             if unpacks:
                 if not rt.product(data.dims[2:]) <= 16384:
                     rt.doubt(
@@ -1339,23 +2195,107 @@ def Transpose(
                         lanes,
                         holds=rt.either(W % (lanes or 1) != 0, C * H <= 16384),
                     )
-        if len(data.dims) > 4 and stated.get("reads_input", rt.UNKNOWN):
+        if len(data.dims) > 4:
             places = tuple(
                 rt.total(1 if other < axis_4 else 0 for other in long)
                 for axis_4 in long
             )
             runs = rt.total(
                 0 if place == rt.at(places, rt.greatest((i_4 - 1, 0))) + 1 else 1
-                for i_4, place in zip(rt.indices(places), places, strict=False)
+                for i_4, place in rt.enumerate(places)
             )
-            if runs > 4:
-                rt.doubt(
-                    doubts,
-                    "rank",
-                    runs,
-                    len(data.dims),
-                    stated.get("reads_input", rt.UNKNOWN),
+            shuffles = (
+                not stated.get("reads_input", rt.UNKNOWN)
+                and len(data.dims) == 6
+                and rt.either(
+                    (
+                        rt.same(order, (0, 1, 3, 5, 2, 4))
+                        or rt.same(order, (0, 3, 5, 1, 2, 4))
+                    )
+                    and data.dims[3] == data.dims[5],
+                    rt.same(order, (0, 1, 4, 2, 5, 3)) and data.dims[2] == data.dims[3],
                 )
+            )
+            if runs > 4 and not shuffles:
+                rt.doubt(doubts, "rank", runs, shuffles, len(data.dims), holds=shuffles)
+            if not stated.get("reads_input", rt.UNKNOWN) and rt.same(
+                order, (0, 1, 3, 2, 4, 5)
+            ):
+                if runs > 3:
+                    rt.doubt(
+                        doubts,
+                        "windows",
+                        runs,
+                        len(data.dims),
+                        stated.get("reads_input", rt.UNKNOWN),
+                        order,
+                    )
+            if (
+                len(data.dims) == 6
+                and (
+                    rt.same(order, (0, 1, 4, 2, 5, 3))
+                    or rt.same(order, (0, 3, 4, 1, 5, 2))
+                )
+                and not stated.get("reads_input", rt.UNKNOWN)
+            ):
+                if not (
+                    (data.dims[2] != data.dims[1] and data.dims[2] != data.dims[3])
+                    or data.dims[2] == 1
+                    or data.dims[2] == 2
+                    or data.dims[2] == 4
+                    or data.dims[2] == 8
+                ):
+                    rt.doubt(
+                        doubts,
+                        "blocksize",
+                        data.dims[2],
+                        data.dims,
+                        (
+                            "order is [0, 1, 4, 2, 5, 3]"
+                            if rt.same(order, (0, 1, 4, 2, 5, 3))
+                            else (
+                                "order is [0, 3, 4, 1, 5, 2]"
+                                if rt.same(order, (0, 3, 4, 1, 5, 2))
+                                else "(order is [0, 1, 4, 2, 5, 3] or order is [0, 3, 4, 1, 5, 2])"
+                            )
+                        ),
+                        len(data.dims),
+                        order,
+                        stated.get("reads_input", rt.UNKNOWN),
+                        holds=rt.either(
+                            rt.both(
+                                data.dims[2] != data.dims[1],
+                                data.dims[2] != data.dims[3],
+                            ),
+                            data.dims[2] == 1,
+                            data.dims[2] == 2,
+                            data.dims[2] == 4,
+                            data.dims[2] == 8,
+                        ),
+                    )
+            if rt.at(order, 1) == 3:
+                if not (
+                    shuffles is False
+                    or rt.at(data.dims, 1) % ((16 if data.dtype == "int8" else 8) or 1)
+                    == 0
+                    or rt.at(data.dims, 2) * rt.at(data.dims, 4) <= 1024
+                ):
+                    rt.doubt(
+                        doubts,
+                        "blocks",
+                        rt.at(data.dims, 2) * rt.at(data.dims, 4),
+                        data.dims,
+                        len(data.dims),
+                        order,
+                        data.dtype,
+                        holds=rt.either(
+                            rt.negate(shuffles),
+                            rt.at(data.dims, 1)
+                            % ((16 if data.dtype == "int8" else 8) or 1)
+                            == 0,
+                            rt.at(data.dims, 2) * rt.at(data.dims, 4) <= 1024,
+                        ),
+                    )
     return rt.conclude(
         _Transpose_info,
         doubts,

@@ -13,6 +13,158 @@ from .._facts import FACTS
 from ..runtime import Result, Tensor
 
 
+def Gemm(
+    A: Tensor,
+    B: Tensor,
+    C: Tensor | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    transA: int = 0,
+    transB: int = 0,
+    *,
+    outputs: Sequence[Tensor] | None = None,
+    facts: Mapping[str, Any] | None = None,
+) -> Result:
+    """Multiplies two matrices, and adds a third."""
+    if not (type(A) is Tensor and A.complete):
+        A = rt.read_argument(_Gemm_info.parameters[0], A)
+    if not (type(B) is Tensor and B.complete):
+        B = rt.read_argument(_Gemm_info.parameters[1], B)
+    if C is not None and not (type(C) is Tensor and C.complete):
+        C = rt.read_argument(_Gemm_info.parameters[2], C)
+    alpha = rt.read_argument(_Gemm_info.parameters[3], alpha)
+    beta = rt.read_argument(_Gemm_info.parameters[4], beta)
+    if type(transA) is not int:
+        transA = rt.read_argument(_Gemm_info.parameters[5], transA)
+    if type(transB) is not int:
+        transB = rt.read_argument(_Gemm_info.parameters[6], transB)
+    requested = () if outputs is None else rt.read_outputs(outputs)
+    stated = {} if facts is None else rt.read_facts(facts, FACTS)
+
+    doubts: list[rt.Doubt] = []
+    if len(A.dims) != 2:
+        rt.doubt(doubts, "valid.A", A.dims)
+    if len(B.dims) != 2:
+        rt.doubt(doubts, "valid.B", B.dims)
+    if transA == 0:
+        M = rt.at(A.dims, 0)
+        K = rt.at(A.dims, 1)
+    else:
+        M = rt.at(A.dims, 1)
+        K = rt.at(A.dims, 0)
+    N = rt.at(B.dims, 1) if transB == 0 else rt.at(B.dims, 0)
+    if not K == (rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1)):
+        rt.doubt(
+            doubts,
+            "valid.inner",
+            K,
+            rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1),
+            transB,
+            B.dims,
+            holds=K == (rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1)),
+        )
+    a = C.dims if C is not None else ()
+    if not (
+        len(a) <= 2
+        and rt.all(
+            m == 1 or m == n
+            for m, n in zip((*(1,) * len((M, N)[len(a) :]), *a), (M, N))
+        )
+    ):
+        rt.doubt(
+            doubts,
+            "valid.addend",
+            M,
+            N,
+            holds=len(a) <= 2
+            and rt.every(
+                rt.either(m == 1, m == n)
+                for m, n in zip((*(1,) * len((M, N)[len(a) :]), *a), (M, N))
+            ),
+        )
+    Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
+    Y_format = rt.requested_format(requested, 0) if requested else ""
+    if (
+        stated.get("flattened_plane", rt.UNKNOWN) > 1
+        and stated.get("flattened_channels", rt.UNKNOWN) >= 1
+    ):
+        lanes = 16 if A.dtype == "int8" else 8
+        convolves = rt.both(
+            stated.get("flattened_plane", rt.UNKNOWN) <= 49,
+            stated.get("flattened_channels", rt.UNKNOWN)
+            * stated.get("flattened_plane", rt.UNKNOWN)
+            <= 192 * lanes,
+        )
+        if not (
+            B.traits.get("constant", rt.UNKNOWN) is False
+            or convolves
+            or stated.get("flattened_plane", rt.UNKNOWN) % (lanes or 1) == 0
+            or (
+                (
+                    stated.get("flattened_plane", rt.UNKNOWN) == 2
+                    or stated.get("flattened_plane", rt.UNKNOWN) == 4
+                    or stated.get("flattened_plane", rt.UNKNOWN) == 8
+                )
+                and stated.get("flattened_channels", rt.UNKNOWN) % (lanes or 1) == 0
+            )
+        ):
+            rt.doubt(
+                doubts,
+                "flattened",
+                convolves,
+                stated.get("flattened_plane", rt.UNKNOWN),
+                lanes,
+                stated.get("flattened_channels", rt.UNKNOWN),
+                B.traits.get("constant", rt.UNKNOWN),
+                holds=rt.either(
+                    rt.negate(B.traits.get("constant", rt.UNKNOWN)),
+                    convolves,
+                    stated.get("flattened_plane", rt.UNKNOWN) % (lanes or 1) == 0,
+                    rt.both(
+                        rt.either(
+                            stated.get("flattened_plane", rt.UNKNOWN) == 2,
+                            stated.get("flattened_plane", rt.UNKNOWN) == 4,
+                            stated.get("flattened_plane", rt.UNKNOWN) == 8,
+                        ),
+                        stated.get("flattened_channels", rt.UNKNOWN) % (lanes or 1)
+                        == 0,
+                    ),
+                ),
+            )
+    if A.dtype not in ("int8", "float16"):
+        rt.doubt(doubts, "types", A.dtype)
+    if C is not None:
+        if not B.traits.get("constant", rt.UNKNOWN):
+            rt.doubt(doubts, "weights/1", B.traits.get("constant", rt.UNKNOWN))
+        if not C.traits.get("constant", rt.UNKNOWN):
+            rt.doubt(doubts, "weights/2", C.traits.get("constant", rt.UNKNOWN))
+    if stated.get("reads_input", rt.UNKNOWN) and transA == 0:
+        if not (
+            B.traits.get("constant", rt.UNKNOWN) is False
+            or M <= 16
+            or M % ((16 if A.dtype == "int8" else 8) or 1) == 0
+        ):
+            rt.doubt(
+                doubts,
+                "rows",
+                M % ((16 if A.dtype == "int8" else 8) or 1),
+                M,
+                A.dtype,
+                stated.get("reads_input", rt.UNKNOWN),
+                transA,
+                B.traits.get("constant", rt.UNKNOWN),
+                holds=rt.either(
+                    rt.negate(B.traits.get("constant", rt.UNKNOWN)),
+                    M <= 16,
+                    M % ((16 if A.dtype == "int8" else 8) or 1) == 0,
+                ),
+            )
+    return rt.conclude(_Gemm_info, doubts, requested, [(Y_dtype, (M, N), Y_format)])
+
+
+_Gemm_info: rt.Operator = _catalog.Gemm(Gemm)
+
+
 def MatMul(
     A: Tensor,
     B: Tensor,
@@ -21,9 +173,9 @@ def MatMul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies matrices, broadcasting the axes before them."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_MatMul_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_MatMul_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -50,11 +202,7 @@ def MatMul(
     b = B.dims[:-2]
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -64,9 +212,7 @@ def MatMul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -79,22 +225,108 @@ def MatMul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
     Y_shape = (*batch, *A.dims[-2:-1], *((N,) if len(B.dims) > 1 else ()))
+    if (
+        stated.get("flattened_plane", rt.UNKNOWN) > 1
+        and stated.get("flattened_channels", rt.UNKNOWN) >= 1
+    ):
+        lanes = 16 if A.dtype == "int8" else 8
+        convolves = rt.both(
+            stated.get("flattened_plane", rt.UNKNOWN) <= 49,
+            stated.get("flattened_channels", rt.UNKNOWN)
+            * stated.get("flattened_plane", rt.UNKNOWN)
+            <= 192 * lanes,
+        )
+        if not (
+            B.traits.get("constant", rt.UNKNOWN) is False
+            or convolves
+            or stated.get("flattened_plane", rt.UNKNOWN) % (lanes or 1) == 0
+            or (
+                (
+                    stated.get("flattened_plane", rt.UNKNOWN) == 2
+                    or stated.get("flattened_plane", rt.UNKNOWN) == 4
+                    or stated.get("flattened_plane", rt.UNKNOWN) == 8
+                )
+                and stated.get("flattened_channels", rt.UNKNOWN) % (lanes or 1) == 0
+            )
+        ):
+            rt.doubt(
+                doubts,
+                "flattened",
+                convolves,
+                stated.get("flattened_plane", rt.UNKNOWN),
+                lanes,
+                stated.get("flattened_channels", rt.UNKNOWN),
+                B.traits.get("constant", rt.UNKNOWN),
+                holds=rt.either(
+                    rt.negate(B.traits.get("constant", rt.UNKNOWN)),
+                    convolves,
+                    stated.get("flattened_plane", rt.UNKNOWN) % (lanes or 1) == 0,
+                    rt.both(
+                        rt.either(
+                            stated.get("flattened_plane", rt.UNKNOWN) == 2,
+                            stated.get("flattened_plane", rt.UNKNOWN) == 4,
+                            stated.get("flattened_plane", rt.UNKNOWN) == 8,
+                        ),
+                        stated.get("flattened_channels", rt.UNKNOWN) % (lanes or 1)
+                        == 0,
+                    ),
+                ),
+            )
     if A.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", A.dtype)
+    if stated.get("channels_first", rt.UNKNOWN) and len(A.dims) == 4:
+        if not stated.get("after_product", rt.UNKNOWN):
+            if A.dtype == "int8":
+                if not (
+                    B.traits.get("constant", rt.UNKNOWN) is False
+                    or rt.product(A.dims[2:]) <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "image_plane",
+                        rt.product(A.dims[2:]),
+                        A.dims,
+                        stated.get("channels_first", rt.UNKNOWN),
+                        B.traits.get("constant", rt.UNKNOWN),
+                        len(A.dims),
+                        holds=rt.either(
+                            rt.negate(B.traits.get("constant", rt.UNKNOWN)),
+                            rt.product(A.dims[2:]) <= 16384,
+                        ),
+                    )
+        if not (
+            B.traits.get("constant", rt.UNKNOWN) is False
+            or rt.product(Y_shape[2:])
+            <= 8192 * (16 if Y_dtype != "" and Y_dtype == "int8" else 8)
+        ):
+            rt.doubt(
+                doubts,
+                "new_image",
+                rt.product(Y_shape[2:]),
+                8192 * (16 if Y_dtype != "" and Y_dtype == "int8" else 8),
+                Y_shape,
+                Y_dtype,
+                stated.get("channels_first", rt.UNKNOWN),
+                B.traits.get("constant", rt.UNKNOWN),
+                len(A.dims),
+                holds=rt.either(
+                    rt.negate(B.traits.get("constant", rt.UNKNOWN)),
+                    rt.product(Y_shape[2:])
+                    <= 8192 * (16 if Y_dtype != "" and Y_dtype == "int8" else 8),
+                ),
+            )
     if stated.get("reads_input", rt.UNKNOWN):
         if len(A.dims) <= 3 and len(A.dims) > 1:
             if not (
                 B.traits.get("constant", rt.UNKNOWN) is False
                 or rt.any(n_3 <= 1 for n_3 in A.dims[-2:])
-                or rt.all(entry_5 <= 8192 for entry_5 in A.dims[-2:])
+                or rt.all_at_most(A.dims[-2:], 8192)
             ):
                 rt.doubt(
                     doubts,
@@ -107,7 +339,7 @@ def MatMul(
                     holds=rt.either(
                         rt.negate(B.traits.get("constant", rt.UNKNOWN)),
                         rt.some(n_3 <= 1 for n_3 in A.dims[-2:]),
-                        rt.every(entry_5 <= 8192 for entry_5 in A.dims[-2:]),
+                        rt.every(entry_9 <= 8192 for entry_9 in A.dims[-2:]),
                     ),
                 )
     if stated.get("gives_output", rt.UNKNOWN):
@@ -115,7 +347,7 @@ def MatMul(
             if not (
                 B.traits.get("constant", rt.UNKNOWN) is False
                 or rt.any(n_5 <= 1 for n_5 in Y_shape[-2:])
-                or rt.all(entry_6 <= 8192 for entry_6 in Y_shape[-2:])
+                or rt.all_at_most(Y_shape[-2:], 8192)
             ):
                 rt.doubt(
                     doubts,
@@ -128,7 +360,7 @@ def MatMul(
                     holds=rt.either(
                         rt.negate(B.traits.get("constant", rt.UNKNOWN)),
                         rt.some(n_5 <= 1 for n_5 in Y_shape[-2:]),
-                        rt.every(entry_6 <= 8192 for entry_6 in Y_shape[-2:]),
+                        rt.every(entry_10 <= 8192 for entry_10 in Y_shape[-2:]),
                     ),
                 )
     if not (B.traits.get("constant", rt.UNKNOWN) or K <= 8192 or K % 32 == 0):
@@ -181,111 +413,6 @@ def MatMul(
 _MatMul_info: rt.Operator = _catalog.MatMul(MatMul)
 
 
-def Gemm(
-    A: Tensor,
-    B: Tensor,
-    C: Tensor | None = None,
-    alpha: float = 1.0,
-    beta: float = 1.0,
-    transA: int = 0,
-    transB: int = 0,
-    *,
-    outputs: Sequence[Tensor] | None = None,
-    facts: Mapping[str, Any] | None = None,
-) -> Result:
-    """Multiplies two matrices, and adds a third."""
-    if not (isinstance(A, Tensor) and A.complete):
-        A = rt.read_argument(_Gemm_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
-        B = rt.read_argument(_Gemm_info.parameters[1], B)
-    if C is not None and not (isinstance(C, Tensor) and C.complete):
-        C = rt.read_argument(_Gemm_info.parameters[2], C)
-    alpha = rt.read_argument(_Gemm_info.parameters[3], alpha)
-    beta = rt.read_argument(_Gemm_info.parameters[4], beta)
-    if type(transA) is not int:
-        transA = rt.read_argument(_Gemm_info.parameters[5], transA)
-    if type(transB) is not int:
-        transB = rt.read_argument(_Gemm_info.parameters[6], transB)
-    requested = () if outputs is None else rt.read_outputs(outputs)
-    stated = {} if facts is None else rt.read_facts(facts, FACTS)
-
-    doubts: list[rt.Doubt] = []
-    if len(A.dims) != 2:
-        rt.doubt(doubts, "valid.A", A.dims)
-    if len(B.dims) != 2:
-        rt.doubt(doubts, "valid.B", B.dims)
-    M = rt.at(A.dims, 0) if transA == 0 else rt.at(A.dims, 1)
-    K = rt.at(A.dims, 1) if transA == 0 else rt.at(A.dims, 0)
-    N = rt.at(B.dims, 1) if transB == 0 else rt.at(B.dims, 0)
-    if not K == (rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1)):
-        rt.doubt(
-            doubts,
-            "valid.inner",
-            K,
-            rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1),
-            transB,
-            B.dims,
-            holds=K == (rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1)),
-        )
-    a = C.dims if C is not None else ()
-    if not (
-        len(a) <= 2
-        and rt.all(
-            m == 1 or m == n
-            for m, n in zip(
-                (*(1 for entry_5 in (M, N)[len(a) :]), *a), (M, N), strict=False
-            )
-        )
-    ):
-        rt.doubt(
-            doubts,
-            "valid.addend",
-            M,
-            N,
-            holds=len(a) <= 2
-            and rt.every(
-                rt.either(m == 1, m == n)
-                for m, n in zip(
-                    (*(1 for entry_5 in (M, N)[len(a) :]), *a), (M, N), strict=False
-                )
-            ),
-        )
-    Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
-    Y_format = rt.requested_format(requested, 0) if requested else ""
-    if A.dtype not in ("int8", "float16"):
-        rt.doubt(doubts, "types", A.dtype)
-    if C is not None:
-        if not B.traits.get("constant", rt.UNKNOWN):
-            rt.doubt(doubts, "weights/1", B.traits.get("constant", rt.UNKNOWN))
-        if not C.traits.get("constant", rt.UNKNOWN):
-            rt.doubt(doubts, "weights/2", C.traits.get("constant", rt.UNKNOWN))
-    if stated.get("reads_input", rt.UNKNOWN) and transA == 0:
-        if not (
-            B.traits.get("constant", rt.UNKNOWN) is False
-            or M <= 16
-            or M % ((16 if A.dtype == "int8" else 8) or 1) == 0
-        ):
-            rt.doubt(
-                doubts,
-                "rows",
-                M % ((16 if A.dtype == "int8" else 8) or 1),
-                M,
-                A.dtype,
-                stated.get("reads_input", rt.UNKNOWN),
-                transA,
-                B.traits.get("constant", rt.UNKNOWN),
-                holds=rt.either(
-                    rt.negate(B.traits.get("constant", rt.UNKNOWN)),
-                    M <= 16,
-                    M % ((16 if A.dtype == "int8" else 8) or 1) == 0,
-                ),
-            )
-    return rt.conclude(_Gemm_info, doubts, requested, [(Y_dtype, (M, N), Y_format)])
-
-
-_Gemm_info: rt.Operator = _catalog.Gemm(Gemm)
-
-
 def Einsum(
     Inputs: Sequence[Tensor],
     equation: str,
@@ -332,21 +459,19 @@ def GRU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Gated recurrent units over a sequence."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GRU_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_GRU_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_GRU_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_GRU_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_GRU_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_GRU_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_GRU_info.parameters[6], activation_alpha)
@@ -404,8 +529,12 @@ def GRU(
         )
     if direction not in ("forward", "reverse", "bidirectional"):
         rt.doubt(doubts, "valid.direction", direction)
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(
@@ -484,21 +613,19 @@ def LSTM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Long short-term memory over a sequence."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LSTM_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_LSTM_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_LSTM_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LSTM_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_LSTM_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_LSTM_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_LSTM_info.parameters[6], activation_alpha)
@@ -514,11 +641,9 @@ def LSTM(
         hidden_size = rt.read_argument(_LSTM_info.parameters[11], hidden_size)
     if type(layout) is not int:
         layout = rt.read_argument(_LSTM_info.parameters[12], layout)
-    if initial_c is not None and not (
-        isinstance(initial_c, Tensor) and initial_c.complete
-    ):
+    if initial_c is not None and not (type(initial_c) is Tensor and initial_c.complete):
         initial_c = rt.read_argument(_LSTM_info.parameters[13], initial_c)
-    if P is not None and not (isinstance(P, Tensor) and P.complete):
+    if P is not None and not (type(P) is Tensor and P.complete):
         P = rt.read_argument(_LSTM_info.parameters[14], P)
     if type(input_forget) is not int:
         input_forget = rt.read_argument(_LSTM_info.parameters[15], input_forget)
@@ -574,8 +699,12 @@ def LSTM(
             (D, 3 * H),
             holds=rt.both(P.dims[0] == D, P.dims[1] == 3 * H),
         )
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(

@@ -23,9 +23,9 @@ def ReduceMean(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMean_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMean_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMean_info.parameters[2], keepdims)
@@ -51,10 +51,7 @@ def ReduceMean(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -74,8 +71,8 @@ def ReduceMean(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     if isinstance(axes, Tensor):
@@ -85,19 +82,12 @@ def ReduceMean(
     if (
         len(data.dims) == 4
         and len(along) == 2
-        and rt.any(entry_6 == 3 for entry_6 in along)
+        and 3 in along
         and rt.all(entry_7 != 2 for entry_7 in along)
     ):
         if not (
             data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0
-            or rt.any(
-                entry_11 == 1
-                for entry_11 in tuple(
-                    n_3
-                    for i_4, n_3 in zip(rt.indices(data.dims), data.dims, strict=False)
-                    if rt.any(entry_10 == i_4 for entry_10 in along)
-                )
-            )
+            or 1 in tuple(n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along)
         ):
             rt.doubt(
                 doubts,
@@ -111,11 +101,7 @@ def ReduceMean(
                     rt.some(
                         entry_11 == 1
                         for entry_11 in tuple(
-                            n_3
-                            for i_4, n_3 in zip(
-                                rt.indices(data.dims), data.dims, strict=False
-                            )
-                            if rt.any(entry_10 == i_4 for entry_10 in along)
+                            n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along
                         )
                     ),
                 ),
@@ -125,11 +111,7 @@ def ReduceMean(
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
         and rt.all(entry_12 != 1 for entry_12 in along)
-        and (
-            rt.all(entry_13 != 2 for entry_13 in along)
-            if rt.any(entry_14 == 3 for entry_14 in along)
-            else rt.any(entry_13 == 2 for entry_13 in along)
-        )
+        and (rt.all(entry_13 != 2 for entry_13 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -144,7 +126,7 @@ def ReduceMean(
                     along,
                     holds=rt.product(data.dims[2:]) <= 16384,
                 )
-        if not rt.all(entry_20 <= 8192 for entry_20 in data.dims[2:]):
+        if not rt.all_at_most(data.dims[2:], 8192):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -183,6 +165,153 @@ def ReduceMean(
                 holds=rt.product(data.dims[2:])
                 <= 8192 * (16 if data.dtype == "int8" else 8),
             )
+    if (
+        stated.get("in_norm", rt.UNKNOWN)
+        and len(data.dims) == 4
+        and len(along) == 2
+        and 2 in along
+        and 3 in along
+    ):
+        if len(data.dims) == 4:
+            if not stated.get("gives_output", rt.UNKNOWN):
+                if not (
+                    rt.product(data.dims[2:]) <= 1
+                    or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
+                    or data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1) == 0
+                    or rt.product(data.dims[2:]) <= 8192
+                ):
+                    rt.doubt(
+                        doubts,
+                        "norm_odd_plane",
+                        rt.product(data.dims[2:]),
+                        data.dims,
+                        stated.get("in_norm", rt.UNKNOWN),
+                        along,
+                        len(data.dims),
+                        data.dtype,
+                        stated.get("gives_output", rt.UNKNOWN),
+                        holds=rt.either(
+                            rt.product(data.dims[2:]) <= 1,
+                            (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
+                            data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1)
+                            == 0,
+                            rt.product(data.dims[2:]) <= 8192,
+                        ),
+                    )
+            if data.dtype == "int8":
+                if not (
+                    rt.product(data.dims[2:]) <= 1
+                    or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
+                    or (
+                        not stated.get("gives_output", rt.UNKNOWN)
+                        and data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1)
+                        != 0
+                    )
+                    or (data.dims[1] if len(data.dims) > 1 else 1) % 16 != 0
+                    or rt.product(data.dims[2:]) <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "norm_overflow",
+                        rt.product(data.dims[2:]),
+                        data.dims,
+                        stated.get("in_norm", rt.UNKNOWN),
+                        along,
+                        len(data.dims),
+                        data.dtype,
+                        stated.get("gives_output", rt.UNKNOWN),
+                        holds=rt.either(
+                            rt.product(data.dims[2:]) <= 1,
+                            (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
+                            not stated.get("gives_output", rt.UNKNOWN)
+                            and data.dims[3]
+                            % ((16 if data.dtype == "int8" else 8) or 1)
+                            != 0,
+                            (data.dims[1] if len(data.dims) > 1 else 1) % 16 != 0,
+                            rt.product(data.dims[2:]) <= 16384,
+                        ),
+                    )
+            if not (
+                rt.product(data.dims[2:]) <= 1
+                or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
+                or (
+                    not stated.get("gives_output", rt.UNKNOWN)
+                    and data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1) != 0
+                )
+                or (
+                    data.dtype == "int8"
+                    and (data.dims[1] if len(data.dims) > 1 else 1) % 16 == 0
+                )
+                or rt.product(data.dims[2:])
+                <= (16384 if data.dtype == "int8" else 65536)
+            ):
+                rt.doubt(
+                    doubts,
+                    "norm_plane",
+                    rt.product(data.dims[2:]),
+                    16384 if data.dtype == "int8" else 65536,
+                    data.dims,
+                    data.dtype,
+                    stated.get("in_norm", rt.UNKNOWN),
+                    along,
+                    len(data.dims),
+                    stated.get("gives_output", rt.UNKNOWN),
+                    holds=rt.either(
+                        rt.product(data.dims[2:]) <= 1,
+                        (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
+                        not stated.get("gives_output", rt.UNKNOWN)
+                        and data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1)
+                        != 0,
+                        data.dtype == "int8"
+                        and (data.dims[1] if len(data.dims) > 1 else 1) % 16 == 0,
+                        rt.product(data.dims[2:])
+                        <= (16384 if data.dtype == "int8" else 65536),
+                    ),
+                )
+    reversed = (
+        not isinstance(axes, Tensor)
+        and not stated.get("in_norm", rt.UNKNOWN)
+        and len(data.dims) == 4
+        and len(along) == 2
+        and 2 in along
+        and 3 in along
+        and rt.same(
+            tuple(
+                dim_4 + rt.greatest((len(data.dims), 1)) if dim_4 < 0 else dim_4
+                for dim_4 in (axes if isinstance(axes, tuple) else ())
+            ),
+            (3, 2),
+        )
+        and rt.product(data.dims[2:]) > 1
+    )
+    lanes = 16 if data.dtype == "int8" else 8
+    plane_2 = rt.product(data.dims[2:])
+    C = rt.at(data.dims, 1) if len(data.dims) > 1 else 1
+    if not (reversed is False or plane_2 % (lanes or 1) == 0 or C % (lanes or 1) == 0):
+        rt.doubt(
+            doubts,
+            "lanes",
+            plane_2,
+            lanes,
+            C,
+            reversed,
+            holds=rt.either(
+                rt.negate(reversed), plane_2 % (lanes or 1) == 0, C % (lanes or 1) == 0
+            ),
+        )
+    if not (reversed is False or plane_2 <= (16384 if data.dtype == "int8" else 65536)):
+        rt.doubt(
+            doubts,
+            "whole_plane",
+            plane_2,
+            16384 if data.dtype == "int8" else 65536,
+            data.dtype,
+            reversed,
+            holds=rt.either(
+                rt.negate(reversed),
+                plane_2 <= (16384 if data.dtype == "int8" else 65536),
+            ),
+        )
     return rt.conclude(
         _ReduceMean_info,
         doubts,
@@ -210,9 +339,9 @@ def ReduceSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceSum_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceSum_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceSum_info.parameters[2], keepdims)
@@ -238,10 +367,7 @@ def ReduceSum(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -261,8 +387,8 @@ def ReduceSum(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     if isinstance(axes, Tensor):
@@ -272,19 +398,12 @@ def ReduceSum(
     if (
         len(data.dims) == 4
         and len(along) == 2
-        and rt.any(entry_6 == 3 for entry_6 in along)
+        and 3 in along
         and rt.all(entry_7 != 2 for entry_7 in along)
     ):
         if not (
             data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0
-            or rt.any(
-                entry_11 == 1
-                for entry_11 in tuple(
-                    n_3
-                    for i_4, n_3 in zip(rt.indices(data.dims), data.dims, strict=False)
-                    if rt.any(entry_10 == i_4 for entry_10 in along)
-                )
-            )
+            or 1 in tuple(n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along)
         ):
             rt.doubt(
                 doubts,
@@ -298,11 +417,7 @@ def ReduceSum(
                     rt.some(
                         entry_11 == 1
                         for entry_11 in tuple(
-                            n_3
-                            for i_4, n_3 in zip(
-                                rt.indices(data.dims), data.dims, strict=False
-                            )
-                            if rt.any(entry_10 == i_4 for entry_10 in along)
+                            n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along
                         )
                     ),
                 ),
@@ -312,11 +427,7 @@ def ReduceSum(
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
         and rt.all(entry_12 != 1 for entry_12 in along)
-        and (
-            rt.all(entry_13 != 2 for entry_13 in along)
-            if rt.any(entry_14 == 3 for entry_14 in along)
-            else rt.any(entry_13 == 2 for entry_13 in along)
-        )
+        and (rt.all(entry_13 != 2 for entry_13 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -331,7 +442,7 @@ def ReduceSum(
                     along,
                     holds=rt.product(data.dims[2:]) <= 16384,
                 )
-        if not rt.all(entry_20 <= 8192 for entry_20 in data.dims[2:]):
+        if not rt.all_at_most(data.dims[2:], 8192):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -370,30 +481,44 @@ def ReduceSum(
                 holds=rt.product(data.dims[2:])
                 <= 8192 * (16 if data.dtype == "int8" else 8),
             )
-    if (
-        len(data.dims) == 4
-        and len(along) == 2
-        and rt.any(entry_24 == 2 for entry_24 in along)
-        and rt.any(entry_25 == 3 for entry_25 in along)
-    ):
+    if len(data.dims) == 4 and len(along) == 2 and 2 in along and 3 in along:
+        lanes = 16 if data.dtype == "int8" else 8
+        plane_2 = rt.product(data.dims[2:])
+        C = data.dims[1] if len(data.dims) > 1 else 1
         if not (
-            rt.product(data.dims[2:]) <= 64
-            or rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1)
-            == 0
+            rt.product(data.dims[2:]) <= 1
+            or plane_2 % (lanes or 1) == 0
+            or C % (lanes or 1) == 0
         ):
             rt.doubt(
                 doubts,
                 "lanes",
-                rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1),
+                plane_2,
+                lanes,
+                C,
                 data.dims,
-                data.dtype,
-                len(data.dims),
                 along,
                 holds=rt.either(
-                    rt.product(data.dims[2:]) <= 64,
-                    rt.product(data.dims[2:])
-                    % ((16 if data.dtype == "int8" else 8) or 1)
-                    == 0,
+                    rt.product(data.dims[2:]) <= 1,
+                    plane_2 % (lanes or 1) == 0,
+                    C % (lanes or 1) == 0,
+                ),
+            )
+        if not (
+            rt.product(data.dims[2:]) <= 1
+            or plane_2 <= (16384 if data.dtype == "int8" else 65536)
+        ):
+            rt.doubt(
+                doubts,
+                "whole_plane",
+                plane_2,
+                16384 if data.dtype == "int8" else 65536,
+                data.dtype,
+                data.dims,
+                along,
+                holds=rt.either(
+                    rt.product(data.dims[2:]) <= 1,
+                    plane_2 <= (16384 if data.dtype == "int8" else 65536),
                 ),
             )
     return rt.conclude(
@@ -423,9 +548,9 @@ def ReduceL2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The Euclidean norm over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceL2_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceL2_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceL2_info.parameters[2], keepdims)
@@ -451,10 +576,7 @@ def ReduceL2(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -474,28 +596,61 @@ def ReduceL2(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
+    if len(data.dims) == 4 and len(along) == 2 and 2 in along and 3 in along:
+        lanes = 16 if data.dtype == "int8" else 8
+        plane = rt.product(data.dims[2:])
+        C = data.dims[1] if len(data.dims) > 1 else 1
+        if not (
+            rt.product(data.dims[2:]) <= 1
+            or plane % (lanes or 1) == 0
+            or C % (lanes or 1) == 0
+        ):
+            rt.doubt(
+                doubts,
+                "lanes",
+                plane,
+                lanes,
+                C,
+                data.dims,
+                along,
+                holds=rt.either(
+                    rt.product(data.dims[2:]) <= 1,
+                    plane % (lanes or 1) == 0,
+                    C % (lanes or 1) == 0,
+                ),
+            )
+        if not (
+            rt.product(data.dims[2:]) <= 1
+            or plane <= (16384 if data.dtype == "int8" else 65536)
+        ):
+            rt.doubt(
+                doubts,
+                "whole_plane",
+                plane,
+                16384 if data.dtype == "int8" else 65536,
+                data.dtype,
+                data.dims,
+                along,
+                holds=rt.either(
+                    rt.product(data.dims[2:]) <= 1,
+                    plane <= (16384 if data.dtype == "int8" else 65536),
+                ),
+            )
     if data.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", data.dtype)
     if (
         len(data.dims) == 4
         and len(along) == 2
-        and rt.any(entry_6 == 3 for entry_6 in along)
-        and rt.all(entry_7 != 2 for entry_7 in along)
+        and 3 in along
+        and rt.all(entry_11 != 2 for entry_11 in along)
     ):
         if not (
             data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0
-            or rt.any(
-                entry_11 == 1
-                for entry_11 in tuple(
-                    n_3
-                    for i_4, n_3 in zip(rt.indices(data.dims), data.dims, strict=False)
-                    if rt.any(entry_10 == i_4 for entry_10 in along)
-                )
-            )
+            or 1 in tuple(n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along)
         ):
             rt.doubt(
                 doubts,
@@ -507,13 +662,9 @@ def ReduceL2(
                 holds=rt.either(
                     data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0,
                     rt.some(
-                        entry_11 == 1
-                        for entry_11 in tuple(
-                            n_3
-                            for i_4, n_3 in zip(
-                                rt.indices(data.dims), data.dims, strict=False
-                            )
-                            if rt.any(entry_10 == i_4 for entry_10 in along)
+                        entry_15 == 1
+                        for entry_15 in tuple(
+                            n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along
                         )
                     ),
                 ),
@@ -522,12 +673,8 @@ def ReduceL2(
         len(data.dims) == 4
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
-        and rt.all(entry_12 != 1 for entry_12 in along)
-        and (
-            rt.all(entry_13 != 2 for entry_13 in along)
-            if rt.any(entry_14 == 3 for entry_14 in along)
-            else rt.any(entry_13 == 2 for entry_13 in along)
-        )
+        and rt.all(entry_16 != 1 for entry_16 in along)
+        and (rt.all(entry_17 != 2 for entry_17 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -542,7 +689,7 @@ def ReduceL2(
                     along,
                     holds=rt.product(data.dims[2:]) <= 16384,
                 )
-        if not rt.all(entry_20 <= 8192 for entry_20 in data.dims[2:]):
+        if not rt.all_at_most(data.dims[2:], 8192):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -552,33 +699,7 @@ def ReduceL2(
                 stated.get("in_norm", rt.UNKNOWN),
                 stated.get("beside_product", rt.UNKNOWN),
                 along,
-                holds=rt.every(entry_20 <= 8192 for entry_20 in data.dims[2:]),
-            )
-    if (
-        len(data.dims) == 4
-        and len(along) == 2
-        and rt.any(entry_21 == 2 for entry_21 in along)
-        and rt.any(entry_22 == 3 for entry_22 in along)
-    ):
-        if not (
-            rt.product(data.dims[2:]) <= 64
-            or rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1)
-            == 0
-        ):
-            rt.doubt(
-                doubts,
-                "lanes",
-                rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1),
-                data.dims,
-                data.dtype,
-                len(data.dims),
-                along,
-                holds=rt.either(
-                    rt.product(data.dims[2:]) <= 64,
-                    rt.product(data.dims[2:])
-                    % ((16 if data.dtype == "int8" else 8) or 1)
-                    == 0,
-                ),
+                holds=rt.every(entry_24 <= 8192 for entry_24 in data.dims[2:]),
             )
     if not stated.get("in_norm", rt.UNKNOWN):
         if data.dtype != "float16":
@@ -610,9 +731,9 @@ def CumSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Running sums along an axis."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_CumSum_info.parameters[0], x)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_CumSum_info.parameters[1], axis)
     if type(exclusive) is not int:
         exclusive = rt.read_argument(_CumSum_info.parameters[2], exclusive)
@@ -682,17 +803,17 @@ def BatchNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises each channel by stored statistics."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_BatchNormalization_info.parameters[0], X)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_BatchNormalization_info.parameters[1], scale)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_BatchNormalization_info.parameters[2], B)
-    if not (isinstance(input_mean, Tensor) and input_mean.complete):
+    if not (type(input_mean) is Tensor and input_mean.complete):
         input_mean = rt.read_argument(
             _BatchNormalization_info.parameters[3], input_mean
         )
-    if not (isinstance(input_var, Tensor) and input_var.complete):
+    if not (type(input_var) is Tensor and input_var.complete):
         input_var = rt.read_argument(_BatchNormalization_info.parameters[4], input_var)
     epsilon = rt.read_argument(_BatchNormalization_info.parameters[5], epsilon)
     momentum = rt.read_argument(_BatchNormalization_info.parameters[6], momentum)
@@ -759,7 +880,7 @@ def LpNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by the norm along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LpNormalization_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_LpNormalization_info.parameters[1], axis)
@@ -808,16 +929,15 @@ def InstanceNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises each channel of each sample."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_InstanceNormalization_info.parameters[0], input)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_InstanceNormalization_info.parameters[1], scale)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_InstanceNormalization_info.parameters[2], B)
     epsilon = rt.read_argument(_InstanceNormalization_info.parameters[3], epsilon)
     requested = () if outputs is None else rt.read_outputs(outputs)
-    if facts is not None:
-        rt.read_facts(facts, FACTS)
+    stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     N, C = input.dims[:2] if len(input.dims[:2]) == 2 else (0, 0)
@@ -836,15 +956,114 @@ def InstanceNormalization(
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) == 4:
-        if input.dtype == "int8":
-            if not rt.product(input.dims[2:]) <= 16384:
+        if not stated.get("gives_output", rt.UNKNOWN):
+            if not (
+                (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+                or input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) == 0
+                or rt.product(input.dims[2:]) <= 8192
+            ):
                 rt.doubt(
                     doubts,
-                    "plane",
+                    "odd_plane",
                     rt.product(input.dims[2:]),
                     input.dims,
-                    holds=rt.product(input.dims[2:]) <= 16384,
+                    len(input.dims),
+                    input.dtype,
+                    stated.get("gives_output", rt.UNKNOWN),
+                    holds=rt.either(
+                        (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                        input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
+                        == 0,
+                        rt.product(input.dims[2:]) <= 8192,
+                    ),
                 )
+        if input.dtype == "int8":
+            if not (
+                (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+                or (
+                    not stated.get("gives_output", rt.UNKNOWN)
+                    and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) != 0
+                )
+                or (input.dims[1] if len(input.dims) > 1 else 1) % 16 != 0
+                or rt.product(input.dims[2:]) <= 16384
+            ):
+                rt.doubt(
+                    doubts,
+                    "overflow",
+                    rt.product(input.dims[2:]),
+                    input.dims,
+                    (
+                        "input.shape[3] % (the number of lanes for the type of input) is 0"
+                        if input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
+                        == 0
+                        else (
+                            "its result is an output of the model"
+                            if stated.get("gives_output", rt.UNKNOWN)
+                            else "(input.shape[3] % (the number of lanes for the type of input) is 0 or its result is an output of the model)"
+                        )
+                    ),
+                    len(input.dims),
+                    input.dtype,
+                    stated.get("gives_output", rt.UNKNOWN),
+                    holds=rt.either(
+                        (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                        not stated.get("gives_output", rt.UNKNOWN)
+                        and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
+                        != 0,
+                        (input.dims[1] if len(input.dims) > 1 else 1) % 16 != 0,
+                        rt.product(input.dims[2:]) <= 16384,
+                    ),
+                )
+        if not (
+            (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+            or (
+                not stated.get("gives_output", rt.UNKNOWN)
+                and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) != 0
+            )
+            or (
+                input.dtype == "int8"
+                and (input.dims[1] if len(input.dims) > 1 else 1) % 16 == 0
+            )
+            or rt.product(input.dims[2:]) <= (16384 if input.dtype == "int8" else 65536)
+        ):
+            rt.doubt(
+                doubts,
+                "plane",
+                rt.product(input.dims[2:]),
+                16384 if input.dtype == "int8" else 65536,
+                input.dims,
+                input.dtype,
+                (
+                    "input.shape[3] % (the number of lanes for the type of input) is 0"
+                    if input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) == 0
+                    else (
+                        "its result is an output of the model"
+                        if stated.get("gives_output", rt.UNKNOWN)
+                        else "(input.shape[3] % (the number of lanes for the type of input) is 0 or its result is an output of the model)"
+                    )
+                ),
+                (
+                    "input.dtype is not int8"
+                    if input.dtype != "int8"
+                    else (
+                        "(the channels of input) % 16 is not 0"
+                        if (input.dims[1] if len(input.dims) > 1 else 1) % 16 != 0
+                        else "(input.dtype is not int8 or (the channels of input) % 16 is not 0)"
+                    )
+                ),
+                len(input.dims),
+                stated.get("gives_output", rt.UNKNOWN),
+                holds=rt.either(
+                    (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                    not stated.get("gives_output", rt.UNKNOWN)
+                    and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
+                    != 0,
+                    input.dtype == "int8"
+                    and (input.dims[1] if len(input.dims) > 1 else 1) % 16 == 0,
+                    rt.product(input.dims[2:])
+                    <= (16384 if input.dtype == "int8" else 65536),
+                ),
+            )
     return rt.conclude(
         _InstanceNormalization_info,
         doubts,
@@ -870,11 +1089,11 @@ def LayerNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises over the axes from one on."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LayerNormalization_info.parameters[0], X)
-    if not (isinstance(Scale, Tensor) and Scale.complete):
+    if not (type(Scale) is Tensor and Scale.complete):
         Scale = rt.read_argument(_LayerNormalization_info.parameters[1], Scale)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LayerNormalization_info.parameters[2], B)
     if type(axis) is not int:
         axis = rt.read_argument(_LayerNormalization_info.parameters[3], axis)
@@ -896,9 +1115,7 @@ def LayerNormalization(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in X.dims[len(Scale.dims) :]), *Scale.dims),
-                X.dims,
-                strict=False,
+                (*(1,) * len(X.dims[len(Scale.dims) :]), *Scale.dims), X.dims
             )
         )
     ):
@@ -911,9 +1128,7 @@ def LayerNormalization(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in X.dims[len(Scale.dims) :]), *Scale.dims),
-                    X.dims,
-                    strict=False,
+                    (*(1,) * len(X.dims[len(Scale.dims) :]), *Scale.dims), X.dims
                 )
             ),
         )
@@ -921,9 +1136,7 @@ def LayerNormalization(
         len(a) <= len(X.dims)
         and rt.all(
             m_2 == 1 or m_2 == n_2
-            for m_2, n_2 in zip(
-                (*(1 for entry_2 in X.dims[len(a) :]), *a), X.dims, strict=False
-            )
+            for m_2, n_2 in zip((*(1,) * len(X.dims[len(a) :]), *a), X.dims)
         )
     ):
         rt.doubt(
@@ -933,9 +1146,7 @@ def LayerNormalization(
             holds=len(a) <= len(X.dims)
             and rt.every(
                 rt.either(m_2 == 1, m_2 == n_2)
-                for m_2, n_2 in zip(
-                    (*(1 for entry_2 in X.dims[len(a) :]), *a), X.dims, strict=False
-                )
+                for m_2, n_2 in zip((*(1,) * len(X.dims[len(a) :]), *a), X.dims)
             ),
         )
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -979,7 +1190,7 @@ def LayerNormalization(
         if len(X.dims) <= 3 and len(X.dims) > 1:
             if not (
                 rt.any(n_3 <= 1 for n_3 in X.dims[-2:])
-                or rt.all(entry_12 <= 8192 for entry_12 in X.dims[-2:])
+                or rt.all_at_most(X.dims[-2:], 8192)
             ):
                 rt.doubt(
                     doubts,
@@ -1040,7 +1251,7 @@ def Softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Exponentials that add up to one along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Softmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_Softmax_info.parameters[1], axis)
@@ -1055,8 +1266,15 @@ def Softmax(
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
     along = axis + len(input.dims) if axis < 0 else axis
-    if not stated.get("in_attention", rt.UNKNOWN) and (
-        along != 1 or len(input.dims) == 2
+    over_tokens = (
+        bool(stated.get("beside_product", rt.UNKNOWN))
+        and len(input.dims) == 4
+        and along == 2
+    )
+    if (
+        not stated.get("in_attention", rt.UNKNOWN)
+        and not over_tokens
+        and (along != 1 or len(input.dims) == 2)
     ):
         if not (rt.at(input.dims, axis) <= 1 or rt.at(input.dims, axis) <= 8192):
             rt.doubt(
@@ -1075,6 +1293,7 @@ def Softmax(
                     )
                 ),
                 stated.get("in_attention", rt.UNKNOWN),
+                over_tokens,
                 along,
                 len(input.dims),
             )
@@ -1100,6 +1319,7 @@ def Softmax(
                         )
                     ),
                     stated.get("in_attention", rt.UNKNOWN),
+                    over_tokens,
                     len(input.dims),
                     axis,
                     holds=rt.either(
@@ -1107,6 +1327,35 @@ def Softmax(
                         rt.product(input.dims[2:]) <= (8192 if along == 0 else 65536),
                     ),
                 )
+            if along == 2 and input.dtype == "int8":
+                if not (
+                    rt.at(input.dims, axis) <= 1
+                    or rt.least(input.dims[2:]) <= 16
+                    or rt.product(16 * ((n + 16 - 1) // 16) for n in input.dims[2:])
+                    <= 16384
+                ):
+                    rt.doubt(
+                        doubts,
+                        "padded_plane",
+                        rt.product(
+                            16 * ((n_2 + 16 - 1) // 16) for n_2 in input.dims[2:]
+                        ),
+                        input.dims,
+                        stated.get("in_attention", rt.UNKNOWN),
+                        over_tokens,
+                        along,
+                        len(input.dims),
+                        axis,
+                        input.dtype,
+                        holds=rt.either(
+                            rt.at(input.dims, axis) <= 1,
+                            rt.least(input.dims[2:]) <= 16,
+                            rt.product(
+                                16 * ((n + 16 - 1) // 16) for n in input.dims[2:]
+                            )
+                            <= 16384,
+                        ),
+                    )
             if along == 2 or not stated.get("gives_output", rt.UNKNOWN):
                 if input.dtype == "int8":
                     if not (
@@ -1119,6 +1368,7 @@ def Softmax(
                             rt.product(input.dims[2:]),
                             input.dims,
                             stated.get("in_attention", rt.UNKNOWN),
+                            over_tokens,
                             along,
                             len(input.dims),
                             axis,
@@ -1161,7 +1411,7 @@ def Hardmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """One at the largest element of an axis, and zero elsewhere."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Hardmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_Hardmax_info.parameters[1], axis)

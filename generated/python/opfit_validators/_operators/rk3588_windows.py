@@ -28,11 +28,11 @@ def Conv(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over the axes after the channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Conv_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_Conv_info.parameters[1], W)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Conv_info.parameters[2], B)
     if type(auto_pad) is not str:
         auto_pad = rt.read_argument(_Conv_info.parameters[3], auto_pad)
@@ -75,7 +75,7 @@ def Conv(
         rt.doubt(doubts, "valid.lengths/4", len(dilations), len(spatial), spatial)
     if pads is not None and len(pads) != 2 * len(spatial):
         rt.doubt(doubts, "valid.lengths/5", len(pads), 2 * len(spatial), spatial)
-    if not rt.all(entry >= 1 for entry in kernel):
+    if not rt.all_at_least(kernel, 1):
         rt.doubt(
             doubts,
             "valid.geometry/kernel",
@@ -109,8 +109,8 @@ def Conv(
             kernel,
             holds=rt.same(kernel_shape, kernel),
         )
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -121,7 +121,7 @@ def Conv(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -130,7 +130,7 @@ def Conv(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -140,9 +140,9 @@ def Conv(
         )
         // (rt.at(stride, i_2) or 1)
         + 1
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -196,11 +196,11 @@ def ConvTranspose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Spreads each element over a window: the transpose of a Conv."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_ConvTranspose_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_ConvTranspose_info.parameters[1], W)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_ConvTranspose_info.parameters[2], B)
     if type(auto_pad) is not str:
         auto_pad = rt.read_argument(_ConvTranspose_info.parameters[3], auto_pad)
@@ -247,7 +247,7 @@ def ConvTranspose(
         rt.doubt(doubts, "valid.lengths/4", len(dilations), len(spatial), spatial)
     if pads is not None and len(pads) != 2 * len(spatial):
         rt.doubt(doubts, "valid.lengths/5", len(pads), 2 * len(spatial), spatial)
-    if not rt.all(entry >= 1 for entry in kernel):
+    if not rt.all_at_least(kernel, 1):
         rt.doubt(
             doubts,
             "valid.geometry/kernel",
@@ -288,13 +288,13 @@ def ConvTranspose(
     M = Mg * group
     if B is not None and not rt.same(B.dims, (M,)):
         rt.doubt(doubts, "valid.bias", B.dims, (M,), M, holds=rt.same(B.dims, (M,)))
-    stride = strides if strides is not None else tuple(1 for entry_7 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_8 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     full = tuple(
         rt.at(stride, i) * (n - 1)
         + (rt.at(output_padding, i) if output_padding is not None else 0)
         + (rt.at(dilation, i) * (rt.at(kernel, i) - 1) + 1)
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     new_sizes = (
         output_shape
@@ -310,13 +310,10 @@ def ConvTranspose(
                     else 0
                 )
             )
-            for i_2, n_2 in zip(rt.indices(full), full, strict=False)
+            for i_2, n_2 in rt.enumerate(full)
         )
     )
-    totals = tuple(
-        n_3 - rt.at(new_sizes, i_3)
-        for i_3, n_3 in zip(rt.indices(full), full, strict=False)
-    )
+    totals = tuple(n_3 - rt.at(new_sizes, i_3) for i_3, n_3 in rt.enumerate(full))
     padding = (
         (
             (*(n_4 // 2 for n_4 in totals), *(n_5 - n_5 // 2 for n_5 in totals))
@@ -324,9 +321,9 @@ def ConvTranspose(
             else (*(n_6 - n_6 // 2 for n_6 in totals), *(n_7 // 2 for n_7 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER") or output_shape is not None
-        else pads if pads is not None else tuple(0 for entry_9 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
-    if not rt.all(entry_10 >= 1 for entry_10 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -361,11 +358,8 @@ def ConvTranspose(
                     dilation,
                     holds=rt.same(kernel, stride),
                 )
-        overhang = tuple(
-            k - 1 - rt.at(padding, i_4)
-            for i_4, k in zip(rt.indices(kernel), kernel, strict=False)
-        )
-        if not rt.all(entry_12 <= 15 for entry_12 in overhang):
+        overhang = tuple(k - 1 - rt.at(padding, i_4) for i_4, k in rt.enumerate(kernel))
+        if not rt.all_at_most(overhang, 15):
             rt.doubt(
                 doubts,
                 "overhang",
@@ -395,7 +389,7 @@ def MaxPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_MaxPool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_MaxPool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -448,8 +442,8 @@ def MaxPool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -460,7 +454,7 @@ def MaxPool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -469,7 +463,7 @@ def MaxPool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -515,9 +509,9 @@ def MaxPool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -550,7 +544,7 @@ def MaxPool(
         or s == 28
         or s == 32
         or rt.at(new_sizes, i_3) == 1
-        for i_3, s in zip(rt.indices(stride), stride, strict=False)
+        for i_3, s in rt.enumerate(stride)
     ):
         rt.doubt(
             doubts,
@@ -570,7 +564,7 @@ def MaxPool(
                 or s == 28
                 or s == 32
                 or rt.at(new_sizes, i_3) == 1
-                for i_3, s in zip(rt.indices(stride), stride, strict=False)
+                for i_3, s in rt.enumerate(stride)
             ),
         )
     return rt.conclude(
@@ -605,7 +599,7 @@ def AveragePool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_AveragePool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_AveragePool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -661,8 +655,8 @@ def AveragePool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -673,7 +667,7 @@ def AveragePool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -682,7 +676,7 @@ def AveragePool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -728,9 +722,9 @@ def AveragePool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -755,7 +749,7 @@ def AveragePool(
         or (s % 128 == 0 and s <= 1024)
         or (s <= 16 and s == rt.at(kernel_shape, i_3) and rt.at(spatial, i_3) == 2 * s)
         or rt.at(new_sizes, i_3) == 1
-        for i_3, s in zip(rt.indices(stride), stride, strict=False)
+        for i_3, s in rt.enumerate(stride)
     ):
         rt.doubt(
             doubts,
@@ -779,7 +773,7 @@ def AveragePool(
                     and rt.at(spatial, i_3) == 2 * s,
                     rt.at(new_sizes, i_3) == 1,
                 )
-                for i_3, s in zip(rt.indices(stride), stride, strict=False)
+                for i_3, s in rt.enumerate(stride)
             ),
         )
     if count_include_pad == 0:
@@ -787,7 +781,7 @@ def AveragePool(
             (rt.at(new_sizes, i_4) - 1) * rt.at(stride, i_4)
             + (rt.at(dilation, i_4) * (rt.at(kernel_shape, i_4) - 1) + 1)
             - n_7
-            for i_4, n_7 in zip(rt.indices(spatial), spatial, strict=False)
+            for i_4, n_7 in rt.enumerate(spatial)
         )
         if not rt.all(entry_10 == 0 for entry_10 in padding):
             rt.doubt(
@@ -796,7 +790,7 @@ def AveragePool(
                 padding,
                 holds=rt.every(entry_10 == 0 for entry_10 in padding),
             )
-        if not rt.all(entry_11 <= 0 for entry_11 in overrun):
+        if not rt.all_at_most(overrun, 0):
             rt.doubt(
                 doubts,
                 "count_include_pad/overrun",
@@ -818,7 +812,7 @@ def GlobalAveragePool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalAveragePool_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -831,7 +825,7 @@ def GlobalAveragePool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
+    Y_shape = (N, C, *(1,) * len(spatial))
     if X.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) < 3:
@@ -851,7 +845,7 @@ def GlobalMaxPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalMaxPool_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -864,7 +858,7 @@ def GlobalMaxPool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
+    Y_shape = (N, C, *(1,) * len(spatial))
     if len(X.dims) < 3:
         rt.doubt(doubts, "rank", len(X.dims))
     if X.dtype not in ("int8", "float16"):

@@ -21,7 +21,7 @@ def relu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Replaces negative elements with zero."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_relu_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_relu_info.parameters[1], inplace)
@@ -52,7 +52,7 @@ def relu6(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps each element between 0 and 6."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_relu6_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_relu6_info.parameters[1], inplace)
@@ -85,7 +85,7 @@ def hardtanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Clamps each element between two numbers."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_hardtanh_info.parameters[0], input)
     min_val = rt.read_argument(_hardtanh_info.parameters[1], min_val)
     max_val = rt.read_argument(_hardtanh_info.parameters[2], max_val)
@@ -120,9 +120,9 @@ def prelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements by a learned slope."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_prelu_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_prelu_info.parameters[1], weight)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -166,7 +166,7 @@ def glu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies one half of an axis by the sigmoid of the other."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_glu_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_glu_info.parameters[1], dim)
@@ -187,7 +187,7 @@ def glu(
             if i == (dim + len(input.dims) if dim < 0 else dim)
             else n
         )
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if input.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types/input.dtype", input.dtype)
@@ -210,7 +210,7 @@ def elu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Exponential linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_elu_info.parameters[0], input)
     alpha = rt.read_argument(_elu_info.parameters[1], alpha)
     if type(inplace) is not bool:
@@ -243,7 +243,7 @@ def gelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Gaussian error linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_gelu_info.parameters[0], input)
     if type(approximate) is not str:
         approximate = rt.read_argument(_gelu_info.parameters[1], approximate)
@@ -277,7 +277,7 @@ def hardsigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A piecewise linear sigmoid."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_hardsigmoid_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_hardsigmoid_info.parameters[1], inplace)
@@ -313,7 +313,7 @@ def leaky_relu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements by a number."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_leaky_relu_info.parameters[0], input)
     negative_slope = rt.read_argument(_leaky_relu_info.parameters[1], negative_slope)
     if type(inplace) is not bool:
@@ -346,7 +346,7 @@ def mish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies each element by the tanh of its softplus."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_mish_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_mish_info.parameters[1], inplace)
@@ -378,7 +378,7 @@ def selu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scaled exponential linear unit."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_selu_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_selu_info.parameters[1], inplace)
@@ -410,7 +410,7 @@ def silu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies each element by its sigmoid."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_silu_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_silu_info.parameters[1], inplace)
@@ -443,7 +443,7 @@ def softplus(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A smooth ReLU."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_softplus_info.parameters[0], input)
     beta = rt.read_argument(_softplus_info.parameters[1], beta)
     threshold = rt.read_argument(_softplus_info.parameters[2], threshold)
@@ -474,7 +474,7 @@ def sigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Logistic function."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sigmoid_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -503,7 +503,7 @@ def tanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_tanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -533,7 +533,7 @@ def hardswish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies each element by its hard sigmoid."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_hardswish_info.parameters[0], input)
     if type(inplace) is not bool:
         inplace = rt.read_argument(_hardswish_info.parameters[1], inplace)
@@ -549,9 +549,8 @@ def hardswish(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in input.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(input.dims) :]), *input.dims),
-            strict=False,
+            (*(1,) * len(input.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(input.dims) :]), *input.dims),
         )
     ):
         rt.doubt(
@@ -560,9 +559,8 @@ def hardswish(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in input.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(input.dims) :]), *input.dims),
-                    strict=False,
+                    (*(1,) * len(input.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(input.dims) :]), *input.dims),
                 )
             ),
         )
@@ -587,7 +585,7 @@ def softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Turns scores along an axis into probabilities."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_softmax_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_softmax_info.parameters[1], dim)
@@ -673,7 +671,7 @@ def log_softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of softmax."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_log_softmax_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_log_softmax_info.parameters[1], dim)

@@ -22,9 +22,9 @@ def add(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_add_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_add_info.parameters[1], other)
     alpha = rt.read_argument(_add_info.parameters[2], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -35,11 +35,7 @@ def add(
     b = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -47,9 +43,7 @@ def add(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -64,9 +58,7 @@ def add(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if isinstance(input, Tensor) and input.dtype not in ("int8", "int16", "int32"):
@@ -119,9 +111,9 @@ def sub(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Subtracts."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sub_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_sub_info.parameters[1], other)
     alpha = rt.read_argument(_sub_info.parameters[2], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -133,11 +125,7 @@ def sub(
     b = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -145,9 +133,7 @@ def sub(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -162,9 +148,7 @@ def sub(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if isinstance(input, Tensor) and input.dtype not in ("int8", "int16"):
@@ -189,9 +173,9 @@ def mul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_mul_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_mul_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -202,11 +186,7 @@ def mul(
     b = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -214,9 +194,7 @@ def mul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -231,9 +209,7 @@ def mul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if isinstance(input, Tensor) and input.dtype not in ("int8", "int16"):
@@ -259,9 +235,9 @@ def div(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_div_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_div_info.parameters[1], other)
     if rounding_mode is not None and type(rounding_mode) is not str:
         rounding_mode = rt.read_argument(_div_info.parameters[2], rounding_mode)
@@ -276,11 +252,7 @@ def div(
     b = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -288,9 +260,7 @@ def div(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -305,9 +275,7 @@ def div(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if rounding_mode is None:
@@ -335,9 +303,9 @@ def pow(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Raises to a power."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_pow_info.parameters[0], input)
-    if not (isinstance(exponent, Tensor) and exponent.complete):
+    if not (type(exponent) is Tensor and exponent.complete):
         exponent = rt.read_argument(_pow_info.parameters[1], exponent)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -350,11 +318,7 @@ def pow(
     b = exponent.dims if isinstance(exponent, Tensor) else ()
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -362,9 +326,7 @@ def pow(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -379,9 +341,7 @@ def pow(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     if isinstance(exponent, Tensor):
@@ -421,9 +381,9 @@ def maximum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The larger of two elements."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_maximum_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_maximum_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -433,9 +393,8 @@ def maximum(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     ):
         rt.doubt(
@@ -446,9 +405,8 @@ def maximum(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-                    strict=False,
+                    (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                 )
             ),
         )
@@ -461,9 +419,8 @@ def maximum(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -488,9 +445,9 @@ def minimum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The smaller of two elements."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_minimum_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_minimum_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -500,9 +457,8 @@ def minimum(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     ):
         rt.doubt(
@@ -513,9 +469,8 @@ def minimum(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-                    strict=False,
+                    (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                 )
             ),
         )
@@ -528,9 +483,8 @@ def minimum(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -556,11 +510,11 @@ def clamp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Keeps each element between bounds."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_clamp_info.parameters[0], input)
-    if min is not None and not (isinstance(min, Tensor) and min.complete):
+    if min is not None and not (type(min) is Tensor and min.complete):
         min = rt.read_argument(_clamp_info.parameters[1], min)
-    if max is not None and not (isinstance(max, Tensor) and max.complete):
+    if max is not None and not (type(max) is Tensor and max.complete):
         max = rt.read_argument(_clamp_info.parameters[2], max)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -609,9 +563,8 @@ def clamp(
     floored = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     )
     b_2 = min.dims if isinstance(min, Tensor) else ()
@@ -619,9 +572,8 @@ def clamp(
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     ):
         rt.doubt(
@@ -631,18 +583,16 @@ def clamp(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-                    strict=False,
+                    (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b_2) :]), *b_2),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in b_3[len(floored) :]), *floored),
-            (*(1 for entry_6 in floored[len(b_3) :]), *b_3),
-            strict=False,
+            (*(1,) * len(b_3[len(floored) :]), *floored),
+            (*(1,) * len(floored[len(b_3) :]), *b_3),
         )
     ):
         rt.doubt(
@@ -652,9 +602,8 @@ def clamp(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (*(1 for entry_5 in b_3[len(floored) :]), *floored),
-                    (*(1 for entry_6 in floored[len(b_3) :]), *b_3),
-                    strict=False,
+                    (*(1,) * len(b_3[len(floored) :]), *floored),
+                    (*(1,) * len(floored[len(b_3) :]), *b_3),
                 )
             ),
         )
@@ -668,9 +617,8 @@ def clamp(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (*(1 for entry_7 in b_4[len(floored) :]), *floored),
-            (*(1 for entry_8 in floored[len(b_4) :]), *b_4),
-            strict=False,
+            (*(1,) * len(b_4[len(floored) :]), *floored),
+            (*(1,) * len(floored[len(b_4) :]), *b_4),
         )
     )
     if isinstance(min, Tensor) or isinstance(max, Tensor):

@@ -36,11 +36,11 @@ def multi_head_attention(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Projects queries, keys and values, attends with several heads, and projects the result."""
-    if not (isinstance(query, Tensor) and query.complete):
+    if not (type(query) is Tensor and query.complete):
         query = rt.read_argument(_multi_head_attention_info.parameters[0], query)
-    if not (isinstance(key, Tensor) and key.complete):
+    if not (type(key) is Tensor and key.complete):
         key = rt.read_argument(_multi_head_attention_info.parameters[1], key)
-    if not (isinstance(value, Tensor) and value.complete):
+    if not (type(value) is Tensor and value.complete):
         value = rt.read_argument(_multi_head_attention_info.parameters[2], value)
     if type(embed_dim) is not int:
         embed_dim = rt.read_argument(
@@ -70,7 +70,7 @@ def multi_head_attention(
             _multi_head_attention_info.parameters[11], batch_first
         )
     if key_padding_mask is not None and not (
-        isinstance(key_padding_mask, Tensor) and key_padding_mask.complete
+        type(key_padding_mask) is Tensor and key_padding_mask.complete
     ):
         key_padding_mask = rt.read_argument(
             _multi_head_attention_info.parameters[12], key_padding_mask
@@ -79,9 +79,7 @@ def multi_head_attention(
         need_weights = rt.read_argument(
             _multi_head_attention_info.parameters[13], need_weights
         )
-    if attn_mask is not None and not (
-        isinstance(attn_mask, Tensor) and attn_mask.complete
-    ):
+    if attn_mask is not None and not (type(attn_mask) is Tensor and attn_mask.complete):
         attn_mask = rt.read_argument(
             _multi_head_attention_info.parameters[14], attn_mask
         )
@@ -275,7 +273,7 @@ def transformer_encoder_layer(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Self-attention and a feed-forward network, each with a residual and a LayerNorm."""
-    if not (isinstance(src, Tensor) and src.complete):
+    if not (type(src) is Tensor and src.complete):
         src = rt.read_argument(_transformer_encoder_layer_info.parameters[0], src)
     if type(d_model) is not int:
         d_model = rt.read_argument(
@@ -305,14 +303,12 @@ def transformer_encoder_layer(
         )
     if type(bias) is not bool:
         bias = rt.read_argument(_transformer_encoder_layer_info.parameters[9], bias)
-    if src_mask is not None and not (
-        isinstance(src_mask, Tensor) and src_mask.complete
-    ):
+    if src_mask is not None and not (type(src_mask) is Tensor and src_mask.complete):
         src_mask = rt.read_argument(
             _transformer_encoder_layer_info.parameters[10], src_mask
         )
     if src_key_padding_mask is not None and not (
-        isinstance(src_key_padding_mask, Tensor) and src_key_padding_mask.complete
+        type(src_key_padding_mask) is Tensor and src_key_padding_mask.complete
     ):
         src_key_padding_mask = rt.read_argument(
             _transformer_encoder_layer_info.parameters[11], src_key_padding_mask
@@ -408,10 +404,12 @@ def transformer_encoder_layer(
         rt.doubt(
             doubts, "attention.valid.features/3", rt.at(src.dims, -1), d_model, src.dims
         )
-    tgt_len = src.dims[1] if batch_first and len(src.dims) == 3 else rt.at(src.dims, 0)
-    src_len_2 = (
-        src.dims[1] if batch_first and len(src.dims) == 3 else rt.at(src.dims, 0)
-    )
+    if batch_first and len(src.dims) == 3:
+        tgt_len = src.dims[1]
+        src_len_2 = src.dims[1]
+    else:
+        tgt_len = rt.at(src.dims, 0)
+        src_len_2 = rt.at(src.dims, 0)
     head_dim = d_model // (nhead or 1)
     batch_2 = (rt.at(src.dims, 0 if batch_first else 1),) if len(src.dims) == 3 else ()
     if not rt.same(
@@ -472,10 +470,7 @@ def transformer_encoder_layer(
     if not (
         0 <= len(output_shape)
         and rt.all(
-            m == 1 or m == n
-            for m, n in zip(
-                tuple(1 for entry_3 in output_shape), output_shape, strict=False
-            )
+            m == 1 or m == n for m, n in zip((1,) * len(output_shape), output_shape)
         )
     ):
         rt.doubt(
@@ -484,10 +479,7 @@ def transformer_encoder_layer(
             output_shape,
             holds=0 <= len(output_shape)
             and rt.every(
-                m == 1 or m == n
-                for m, n in zip(
-                    tuple(1 for entry_3 in output_shape), output_shape, strict=False
-                )
+                m == 1 or m == n for m, n in zip((1,) * len(output_shape), output_shape)
             ),
         )
     if not rt.all(1 <= entry_4 <= 65536 for entry_4 in leading):
@@ -519,9 +511,7 @@ def transformer_encoder_layer(
         0 <= len(output_shape_2)
         and rt.all(
             m_2 == 1 or m_2 == n_2
-            for m_2, n_2 in zip(
-                tuple(1 for entry_5 in output_shape_2), output_shape_2, strict=False
-            )
+            for m_2, n_2 in zip((1,) * len(output_shape_2), output_shape_2)
         )
     ):
         rt.doubt(
@@ -531,9 +521,7 @@ def transformer_encoder_layer(
             holds=0 <= len(output_shape_2)
             and rt.every(
                 m_2 == 1 or m_2 == n_2
-                for m_2, n_2 in zip(
-                    tuple(1 for entry_5 in output_shape_2), output_shape_2, strict=False
-                )
+                for m_2, n_2 in zip((1,) * len(output_shape_2), output_shape_2)
             ),
         )
     if not rt.all(1 <= entry_6 <= 65536 for entry_6 in leading_2):
@@ -601,9 +589,9 @@ def transformer_decoder_layer(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Self-attention, attention to an encoder's output, and a feed-forward network."""
-    if not (isinstance(tgt, Tensor) and tgt.complete):
+    if not (type(tgt) is Tensor and tgt.complete):
         tgt = rt.read_argument(_transformer_decoder_layer_info.parameters[0], tgt)
-    if not (isinstance(memory, Tensor) and memory.complete):
+    if not (type(memory) is Tensor and memory.complete):
         memory = rt.read_argument(_transformer_decoder_layer_info.parameters[1], memory)
     if type(d_model) is not int:
         d_model = rt.read_argument(
@@ -633,26 +621,24 @@ def transformer_decoder_layer(
         )
     if type(bias) is not bool:
         bias = rt.read_argument(_transformer_decoder_layer_info.parameters[10], bias)
-    if tgt_mask is not None and not (
-        isinstance(tgt_mask, Tensor) and tgt_mask.complete
-    ):
+    if tgt_mask is not None and not (type(tgt_mask) is Tensor and tgt_mask.complete):
         tgt_mask = rt.read_argument(
             _transformer_decoder_layer_info.parameters[11], tgt_mask
         )
     if memory_mask is not None and not (
-        isinstance(memory_mask, Tensor) and memory_mask.complete
+        type(memory_mask) is Tensor and memory_mask.complete
     ):
         memory_mask = rt.read_argument(
             _transformer_decoder_layer_info.parameters[12], memory_mask
         )
     if tgt_key_padding_mask is not None and not (
-        isinstance(tgt_key_padding_mask, Tensor) and tgt_key_padding_mask.complete
+        type(tgt_key_padding_mask) is Tensor and tgt_key_padding_mask.complete
     ):
         tgt_key_padding_mask = rt.read_argument(
             _transformer_decoder_layer_info.parameters[13], tgt_key_padding_mask
         )
     if memory_key_padding_mask is not None and not (
-        isinstance(memory_key_padding_mask, Tensor) and memory_key_padding_mask.complete
+        type(memory_key_padding_mask) is Tensor and memory_key_padding_mask.complete
     ):
         memory_key_padding_mask = rt.read_argument(
             _transformer_decoder_layer_info.parameters[14], memory_key_padding_mask
@@ -906,10 +892,7 @@ def transformer_decoder_layer(
     if not (
         0 <= len(output_shape)
         and rt.all(
-            m == 1 or m == n
-            for m, n in zip(
-                tuple(1 for entry_4 in output_shape), output_shape, strict=False
-            )
+            m == 1 or m == n for m, n in zip((1,) * len(output_shape), output_shape)
         )
     ):
         rt.doubt(
@@ -918,10 +901,7 @@ def transformer_decoder_layer(
             output_shape,
             holds=0 <= len(output_shape)
             and rt.every(
-                m == 1 or m == n
-                for m, n in zip(
-                    tuple(1 for entry_4 in output_shape), output_shape, strict=False
-                )
+                m == 1 or m == n for m, n in zip((1,) * len(output_shape), output_shape)
             ),
         )
     if not rt.all(1 <= entry_5 <= 65536 for entry_5 in leading):
@@ -953,9 +933,7 @@ def transformer_decoder_layer(
         0 <= len(output_shape_2)
         and rt.all(
             m_2 == 1 or m_2 == n_2
-            for m_2, n_2 in zip(
-                tuple(1 for entry_6 in output_shape_2), output_shape_2, strict=False
-            )
+            for m_2, n_2 in zip((1,) * len(output_shape_2), output_shape_2)
         )
     ):
         rt.doubt(
@@ -965,9 +943,7 @@ def transformer_decoder_layer(
             holds=0 <= len(output_shape_2)
             and rt.every(
                 m_2 == 1 or m_2 == n_2
-                for m_2, n_2 in zip(
-                    tuple(1 for entry_6 in output_shape_2), output_shape_2, strict=False
-                )
+                for m_2, n_2 in zip((1,) * len(output_shape_2), output_shape_2)
             ),
         )
     if not rt.all(1 <= entry_7 <= 65536 for entry_7 in leading_2):
@@ -1026,19 +1002,17 @@ def scaled_dot_product_attention(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages values, weighted by the softmax of query-key products."""
-    if not (isinstance(query, Tensor) and query.complete):
+    if not (type(query) is Tensor and query.complete):
         query = rt.read_argument(
             _scaled_dot_product_attention_info.parameters[0], query
         )
-    if not (isinstance(key, Tensor) and key.complete):
+    if not (type(key) is Tensor and key.complete):
         key = rt.read_argument(_scaled_dot_product_attention_info.parameters[1], key)
-    if not (isinstance(value, Tensor) and value.complete):
+    if not (type(value) is Tensor and value.complete):
         value = rt.read_argument(
             _scaled_dot_product_attention_info.parameters[2], value
         )
-    if attn_mask is not None and not (
-        isinstance(attn_mask, Tensor) and attn_mask.complete
-    ):
+    if attn_mask is not None and not (type(attn_mask) is Tensor and attn_mask.complete):
         attn_mask = rt.read_argument(
             _scaled_dot_product_attention_info.parameters[3], attn_mask
         )
@@ -1111,17 +1085,15 @@ def scaled_dot_product_attention(
     batch = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in key_heads[len(query_batch) :]), *query_batch),
-            (*(1 for entry_2 in query_batch[len(key_heads) :]), *key_heads),
-            strict=False,
+            (*(1,) * len(key_heads[len(query_batch) :]), *query_batch),
+            (*(1,) * len(query_batch[len(key_heads) :]), *key_heads),
         )
     )
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in key_heads[len(query_batch) :]), *query_batch),
-            (*(1 for entry_4 in query_batch[len(key_heads) :]), *key_heads),
-            strict=False,
+            (*(1,) * len(key_heads[len(query_batch) :]), *query_batch),
+            (*(1,) * len(query_batch[len(key_heads) :]), *key_heads),
         )
     ):
         rt.doubt(
@@ -1132,18 +1104,16 @@ def scaled_dot_product_attention(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in key_heads[len(query_batch) :]), *query_batch),
-                    (*(1 for entry_4 in query_batch[len(key_heads) :]), *key_heads),
-                    strict=False,
+                    (*(1,) * len(key_heads[len(query_batch) :]), *query_batch),
+                    (*(1,) * len(query_batch[len(key_heads) :]), *key_heads),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in value_heads[len(batch) :]), *batch),
-            (*(1 for entry_6 in batch[len(value_heads) :]), *value_heads),
-            strict=False,
+            (*(1,) * len(value_heads[len(batch) :]), *batch),
+            (*(1,) * len(batch[len(value_heads) :]), *value_heads),
         )
     ):
         rt.doubt(
@@ -1154,9 +1124,8 @@ def scaled_dot_product_attention(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (*(1 for entry_5 in value_heads[len(batch) :]), *batch),
-                    (*(1 for entry_6 in batch[len(value_heads) :]), *value_heads),
-                    strict=False,
+                    (*(1,) * len(value_heads[len(batch) :]), *batch),
+                    (*(1,) * len(batch[len(value_heads) :]), *value_heads),
                 )
             ),
         )
@@ -1166,7 +1135,7 @@ def scaled_dot_product_attention(
         len(a) <= len(b)
         and rt.all(
             m_4 == 1 or m_4 == n_4
-            for m_4, n_4 in zip((*(1 for entry_7 in b[len(a) :]), *a), b, strict=False)
+            for m_4, n_4 in zip((*(1,) * len(b[len(a) :]), *a), b)
         )
     ):
         rt.doubt(
@@ -1178,9 +1147,7 @@ def scaled_dot_product_attention(
             holds=len(a) <= len(b)
             and rt.every(
                 rt.either(m_4 == 1, m_4 == n_4)
-                for m_4, n_4 in zip(
-                    (*(1 for entry_7 in b[len(a) :]), *a), b, strict=False
-                )
+                for m_4, n_4 in zip((*(1,) * len(b[len(a) :]), *a), b)
             ),
         )
     if is_causal:
@@ -1196,9 +1163,8 @@ def scaled_dot_product_attention(
                 else m_5 if n_5 == 1 or m_5 != 1 or m_5 == n_5 else rt.UNKNOWN
             )
             for m_5, n_5 in zip(
-                (*(1 for entry_8 in value_heads[len(batch) :]), *batch),
-                (*(1 for entry_9 in batch[len(value_heads) :]), *value_heads),
-                strict=False,
+                (*(1,) * len(value_heads[len(batch) :]), *batch),
+                (*(1,) * len(batch[len(value_heads) :]), *value_heads),
             )
         ),
         L,
@@ -1234,9 +1200,8 @@ def scaled_dot_product_attention(
     if not rt.all(
         m_6 == n_6 or m_6 == 1 or n_6 == 1
         for m_6, n_6 in zip(
-            (*(1 for entry_10 in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_11 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -1247,15 +1212,8 @@ def scaled_dot_product_attention(
             holds=rt.every(
                 rt.either(m_6 == n_6, m_6 == 1, n_6 == 1)
                 for m_6, n_6 in zip(
-                    (
-                        *(1 for entry_10 in other_batch[len(input_batch) :]),
-                        *input_batch,
-                    ),
-                    (
-                        *(1 for entry_11 in input_batch[len(other_batch) :]),
-                        *other_batch,
-                    ),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -1288,12 +1246,8 @@ def scaled_dot_product_attention(
         if not rt.all(
             m_8 == n_8 or m_8 == 1 or n_8 == 1
             for m_8, n_8 in zip(
-                (*(1 for entry_16 in attn_mask.dims[len(input_shape) :]), *input_shape),
-                (
-                    *(1 for entry_17 in input_shape[len(attn_mask.dims) :]),
-                    *attn_mask.dims,
-                ),
-                strict=False,
+                (*(1,) * len(attn_mask.dims[len(input_shape) :]), *input_shape),
+                (*(1,) * len(input_shape[len(attn_mask.dims) :]), *attn_mask.dims),
             )
         ):
             rt.doubt(
@@ -1303,15 +1257,11 @@ def scaled_dot_product_attention(
                 holds=rt.every(
                     rt.either(m_8 == n_8, m_8 == 1, n_8 == 1)
                     for m_8, n_8 in zip(
+                        (*(1,) * len(attn_mask.dims[len(input_shape) :]), *input_shape),
                         (
-                            *(1 for entry_16 in attn_mask.dims[len(input_shape) :]),
-                            *input_shape,
-                        ),
-                        (
-                            *(1 for entry_17 in input_shape[len(attn_mask.dims) :]),
+                            *(1,) * len(input_shape[len(attn_mask.dims) :]),
                             *attn_mask.dims,
                         ),
-                        strict=False,
                     )
                 ),
             )
@@ -1372,9 +1322,8 @@ def scaled_dot_product_attention(
     if not rt.all(
         m_10 == n_10 or m_10 == 1 or n_10 == 1
         for m_10, n_10 in zip(
-            (*(1 for entry_20 in other_batch_2[len(input_batch_2) :]), *input_batch_2),
-            (*(1 for entry_21 in input_batch_2[len(other_batch_2) :]), *other_batch_2),
-            strict=False,
+            (*(1,) * len(other_batch_2[len(input_batch_2) :]), *input_batch_2),
+            (*(1,) * len(input_batch_2[len(other_batch_2) :]), *other_batch_2),
         )
     ):
         rt.doubt(
@@ -1385,15 +1334,8 @@ def scaled_dot_product_attention(
             holds=rt.every(
                 rt.either(m_10 == n_10, m_10 == 1, n_10 == 1)
                 for m_10, n_10 in zip(
-                    (
-                        *(1 for entry_20 in other_batch_2[len(input_batch_2) :]),
-                        *input_batch_2,
-                    ),
-                    (
-                        *(1 for entry_21 in input_batch_2[len(other_batch_2) :]),
-                        *other_batch_2,
-                    ),
-                    strict=False,
+                    (*(1,) * len(other_batch_2[len(input_batch_2) :]), *input_batch_2),
+                    (*(1,) * len(input_batch_2[len(other_batch_2) :]), *other_batch_2),
                 )
             ),
         )

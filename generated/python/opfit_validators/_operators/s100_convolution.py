@@ -26,11 +26,11 @@ def conv1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters along one axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv1d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv1d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv1d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv1d_info.parameters[6], groups)
@@ -53,31 +53,22 @@ def conv1d(
         rt.doubt(doubts, "valid.bias/1", bias.dims)
     if bias is not None and len(bias.dims) == 1 and not bias.dims[0] == N:
         rt.doubt(doubts, "valid.bias/2", bias.dims, (N,), holds=bias.dims[0] == N)
-    if type(stride) is tuple and len(stride) == 1 and type(stride[0]) is int:
-        (SL,) = stride
-    elif type(stride) is int:
-        SL = stride
-    else:
+    (SL,) = stride if type(stride) is tuple and len(stride) == 1 else (stride,)
+    if type(SL) is not int:
         stride = rt.read_argument(_conv1d_info.parameters[3], stride)
         (SL,) = rt.spread(stride, 1)
         if isinstance(stride, tuple) and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if type(padding) is tuple and len(padding) == 1 and type(padding[0]) is int:
-        (PL,) = padding
-    elif type(padding) is int:
-        PL = padding
-    else:
+    (PL,) = padding if type(padding) is tuple and len(padding) == 1 else (padding,)
+    if type(PL) is not int:
         padding = rt.read_argument(_conv1d_info.parameters[4], padding)
         (PL,) = rt.spread(padding, 1)
         if isinstance(padding, tuple) and len(padding) != 1:
             rt.doubt(doubts, "valid.padding/1", padding)
         if type(padding) is str and padding not in ("valid", "same"):
             rt.doubt(doubts, "valid.padding/2", padding)
-    if type(dilation) is tuple and len(dilation) == 1 and type(dilation[0]) is int:
-        (DL,) = dilation
-    elif type(dilation) is int:
-        DL = dilation
-    else:
+    (DL,) = dilation if type(dilation) is tuple and len(dilation) == 1 else (dilation,)
+    if type(DL) is not int:
         dilation = rt.read_argument(_conv1d_info.parameters[5], dilation)
         (DL,) = rt.spread(dilation, 1)
         if isinstance(dilation, tuple) and len(dilation) != 1:
@@ -103,16 +94,12 @@ def conv1d(
     if padding == "same":
         if SL != 1:
             rt.doubt(doubts, "valid.same_stride", SL)
-    pad_l = (
-        (DL * (KL - 1) + 1) // 2
-        if padding == "same"
-        else PL if type(padding) is not str else 0
-    )
-    OL = (
-        L
-        if padding == "same"
-        else (L + 2 * pad_l - (DL * (KL - 1) + 1)) // (SL or 1) + 1
-    )
+    if padding == "same":
+        pad_l = (DL * (KL - 1) + 1) // 2
+        OL = L
+    else:
+        pad_l = PL if type(padding) is not str else 0
+        OL = (L + 2 * pad_l - (DL * (KL - 1) + 1)) // (SL or 1) + 1
     if not OL >= 1:
         rt.doubt(doubts, "valid.kernel_fits", OL)
     if not (L >= 1 or C == 0 or (B if len(input.dims) == 3 else 1) == 0):
@@ -221,11 +208,11 @@ def conv2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv2d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv2d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv2d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv2d_info.parameters[6], groups)
@@ -248,43 +235,28 @@ def conv2d(
         rt.doubt(doubts, "valid.bias/1", bias.dims)
     if bias is not None and len(bias.dims) == 1 and not bias.dims[0] == N:
         rt.doubt(doubts, "valid.bias/2", bias.dims, (N,), holds=bias.dims[0] == N)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    elif type(stride) is int:
-        SH = SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (stride, stride)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv2d_info.parameters[3], stride)
         SH, SW = rt.spread(stride, 2)
         if isinstance(stride, tuple) and len(stride) != 2 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_conv2d_info.parameters[4], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding/1", padding)
         if type(padding) is str and padding not in ("valid", "same"):
             rt.doubt(doubts, "valid.padding/2", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv2d_info.parameters[5], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -320,26 +292,16 @@ def conv2d(
             rt.doubt(doubts, "valid.same_stride/SH", SH)
         if SW != 1:
             rt.doubt(doubts, "valid.same_stride/SW", SW)
-    pad_h = (
-        (DH * (KH - 1) + 1) // 2
-        if padding == "same"
-        else PH if type(padding) is not str else 0
-    )
-    pad_w = (
-        (DW * (KW - 1) + 1) // 2
-        if padding == "same"
-        else PW if type(padding) is not str else 0
-    )
-    OH = (
-        H
-        if padding == "same"
-        else (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        W
-        if padding == "same"
-        else (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    if padding == "same":
+        pad_h = (DH * (KH - 1) + 1) // 2
+        pad_w = (DW * (KW - 1) + 1) // 2
+        OH = H
+        OW = W
+    else:
+        pad_h = PH if type(padding) is not str else 0
+        pad_w = PW if type(padding) is not str else 0
+        OH = (H + 2 * pad_h - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * pad_w - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if not OH >= 1:
         rt.doubt(doubts, "valid.kernel_fits/OH", OH)
     if not OW >= 1:
@@ -501,11 +463,11 @@ def conv_transpose1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Spreads each position along one axis through filters."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_transpose1d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_transpose1d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_transpose1d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv_transpose1d_info.parameters[6], groups)
@@ -525,44 +487,32 @@ def conv_transpose1d(
         rt.doubt(doubts, "valid.weight/1", weight.dims)
     if len(weight.dims) == 3 and not C_2 == C:
         rt.doubt(doubts, "valid.weight/2", weight.dims, C, holds=C_2 == C)
-    if type(stride) is tuple and len(stride) == 1 and type(stride[0]) is int:
-        (SL,) = stride
-    elif type(stride) is int:
-        SL = stride
-    else:
+    (SL,) = stride if type(stride) is tuple and len(stride) == 1 else (stride,)
+    if type(SL) is not int:
         stride = rt.read_argument(_conv_transpose1d_info.parameters[3], stride)
         (SL,) = rt.spread(stride, 1)
         if isinstance(stride, tuple) and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if type(padding) is tuple and len(padding) == 1 and type(padding[0]) is int:
-        (PL,) = padding
-    elif type(padding) is int:
-        PL = padding
-    else:
+    (PL,) = padding if type(padding) is tuple and len(padding) == 1 else (padding,)
+    if type(PL) is not int:
         padding = rt.read_argument(_conv_transpose1d_info.parameters[4], padding)
         (PL,) = rt.spread(padding, 1)
         if isinstance(padding, tuple) and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(output_padding) is tuple
-        and len(output_padding) == 1
-        and type(output_padding[0]) is int
-    ):
-        (EL,) = output_padding
-    elif type(output_padding) is int:
-        EL = output_padding
-    else:
+    (EL,) = (
+        output_padding
+        if type(output_padding) is tuple and len(output_padding) == 1
+        else (output_padding,)
+    )
+    if type(EL) is not int:
         output_padding = rt.read_argument(
             _conv_transpose1d_info.parameters[5], output_padding
         )
         (EL,) = rt.spread(output_padding, 1)
         if isinstance(output_padding, tuple) and len(output_padding) != 1:
             rt.doubt(doubts, "valid.output_padding", output_padding)
-    if type(dilation) is tuple and len(dilation) == 1 and type(dilation[0]) is int:
-        (DL,) = dilation
-    elif type(dilation) is int:
-        DL = dilation
-    else:
+    (DL,) = dilation if type(dilation) is tuple and len(dilation) == 1 else (dilation,)
+    if type(DL) is not int:
         dilation = rt.read_argument(_conv_transpose1d_info.parameters[7], dilation)
         (DL,) = rt.spread(dilation, 1)
         if isinstance(dilation, tuple) and len(dilation) != 1:
@@ -663,11 +613,11 @@ def conv_transpose2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Spreads each pixel through filters."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_conv_transpose2d_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_conv_transpose2d_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_conv_transpose2d_info.parameters[2], bias)
     if type(groups) is not int:
         groups = rt.read_argument(_conv_transpose2d_info.parameters[6], groups)
@@ -687,41 +637,26 @@ def conv_transpose2d(
         rt.doubt(doubts, "valid.weight/1", weight.dims)
     if len(weight.dims) == 4 and not C_2 == C:
         rt.doubt(doubts, "valid.weight/2", weight.dims, C, holds=C_2 == C)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    elif type(stride) is int:
-        SH = SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (stride, stride)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_conv_transpose2d_info.parameters[3], stride)
         SH, SW = rt.spread(stride, 2)
         if isinstance(stride, tuple) and len(stride) != 2 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_conv_transpose2d_info.parameters[4], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(output_padding) is tuple
-        and len(output_padding) == 2
-        and type(output_padding[0]) is type(output_padding[1]) is int
-    ):
-        EH, EW = output_padding
-    elif type(output_padding) is int:
-        EH = EW = output_padding
-    else:
+    EH, EW = (
+        output_padding
+        if type(output_padding) is tuple and len(output_padding) == 2
+        else (output_padding, output_padding)
+    )
+    if type(EH) is not int or type(EW) is not int:
         output_padding = rt.read_argument(
             _conv_transpose2d_info.parameters[5], output_padding
         )
@@ -732,15 +667,12 @@ def conv_transpose2d(
             and len(output_padding) != 1
         ):
             rt.doubt(doubts, "valid.output_padding", output_padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_conv_transpose2d_info.parameters[7], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -872,15 +804,15 @@ def deform_conv2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Convolves at positions that a tensor of offsets shifts."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_deform_conv2d_info.parameters[0], input)
-    if not (isinstance(offset, Tensor) and offset.complete):
+    if not (type(offset) is Tensor and offset.complete):
         offset = rt.read_argument(_deform_conv2d_info.parameters[1], offset)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_deform_conv2d_info.parameters[2], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_deform_conv2d_info.parameters[3], bias)
-    if mask is not None and not (isinstance(mask, Tensor) and mask.complete):
+    if mask is not None and not (type(mask) is Tensor and mask.complete):
         mask = rt.read_argument(_deform_conv2d_info.parameters[7], mask)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -904,41 +836,26 @@ def deform_conv2d(
     else:
         N, Cg, KH, KW = (0,) * 4
         rt.doubt(doubts, "valid.weight", weight.dims)
-    if (
-        type(stride) is tuple
-        and len(stride) == 2
-        and type(stride[0]) is type(stride[1]) is int
-    ):
-        SH, SW = stride
-    elif type(stride) is int:
-        SH = SW = stride
-    else:
+    SH, SW = stride if type(stride) is tuple and len(stride) == 2 else (stride, stride)
+    if type(SH) is not int or type(SW) is not int:
         stride = rt.read_argument(_deform_conv2d_info.parameters[4], stride)
         SH, SW = rt.spread(stride, 2)
         if isinstance(stride, tuple) and len(stride) != 2 and len(stride) != 1:
             rt.doubt(doubts, "valid.stride", stride)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_deform_conv2d_info.parameters[5], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_deform_conv2d_info.parameters[6], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:

@@ -24,7 +24,7 @@ def to(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Converts to another element type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_to_info.parameters[0], input)
     if dtype is not None:
         dtype = rt.read_argument(_to_info.parameters[1], dtype)
@@ -88,9 +88,9 @@ def type_as(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Converts to another tensor's element type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_type_as_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_type_as_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -139,7 +139,7 @@ def zeros_like(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeros in the input's shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_zeros_like_info.parameters[0], input)
     if dtype is not None:
         dtype = rt.read_argument(_zeros_like_info.parameters[1], dtype)
@@ -196,7 +196,7 @@ def ones_like(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Ones in the input's shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ones_like_info.parameters[0], input)
     if dtype is not None:
         dtype = rt.read_argument(_ones_like_info.parameters[1], dtype)
@@ -249,7 +249,7 @@ def identity(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Passes its input on."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_identity_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -274,7 +274,7 @@ def clone(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_clone_info.parameters[0], input)
     if memory_format is not None and type(memory_format) is not str:
         memory_format = rt.read_argument(_clone_info.parameters[1], memory_format)
@@ -301,7 +301,7 @@ def contiguous(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same tensor, laid out in order."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_contiguous_info.parameters[0], input)
     if memory_format is not None and type(memory_format) is not str:
         memory_format = rt.read_argument(_contiguous_info.parameters[1], memory_format)
@@ -327,7 +327,7 @@ def detach(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same tensor, without gradients."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_detach_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -354,7 +354,7 @@ def dropout(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes random elements in training."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_dropout_info.parameters[0], input)
     p = rt.read_argument(_dropout_info.parameters[1], p)
     if type(training) is not bool:
@@ -388,7 +388,7 @@ def dropout2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes random channels in training."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_dropout2d_info.parameters[0], input)
     p = rt.read_argument(_dropout2d_info.parameters[1], p)
     if type(training) is not bool:

@@ -68,7 +68,7 @@ def horizon_filter(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Keeps the positions whose best score reaches a threshold."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_horizon_filter_info.parameters[0], input)
     threshold = rt.read_argument(_horizon_filter_info.parameters[1], threshold)
     requested = () if outputs is None else rt.read_outputs(outputs)

@@ -23,11 +23,11 @@ def gather(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks, for each index, an element along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_gather_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_gather_info.parameters[1], dim)
-    if not (isinstance(index, Tensor) and index.complete):
+    if not (type(index) is Tensor and index.complete):
         index = rt.read_argument(_gather_info.parameters[2], index)
     if type(sparse_grad) is not bool:
         sparse_grad = rt.read_argument(_gather_info.parameters[3], sparse_grad)
@@ -60,7 +60,6 @@ def gather(
                 for m, n in zip(
                     (*index.dims[:axis], *index.dims[axis + 1 :]),
                     (*input.dims[:axis], *input.dims[axis + 1 :]),
-                    strict=False,
                 )
             )
         ):
@@ -77,7 +76,6 @@ def gather(
                         for m, n in zip(
                             (*index.dims[:axis], *index.dims[axis + 1 :]),
                             (*input.dims[:axis], *input.dims[axis + 1 :]),
-                            strict=False,
                         )
                     ),
                 ),
@@ -169,11 +167,11 @@ def index_select(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks whole slices along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_index_select_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_index_select_info.parameters[1], dim)
-    if not (isinstance(index, Tensor) and index.complete):
+    if not (type(index) is Tensor and index.complete):
         index = rt.read_argument(_index_select_info.parameters[2], index)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -224,8 +222,7 @@ def index_select(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        rt.product(index.dims) if i == axis else n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        rt.product(index.dims) if i == axis else n for i, n in rt.enumerate(input.dims)
     )
     N = rt.product(input.dims[:axis])
     W = rt.at(input.dims, dim) if len(input.dims) > 0 else 1
@@ -280,9 +277,9 @@ def embedding(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Looks up a row of a table for each index."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_embedding_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_embedding_info.parameters[1], weight)
     if padding_idx is not None and type(padding_idx) is not int:
         padding_idx = rt.read_argument(_embedding_info.parameters[2], padding_idx)
@@ -375,7 +372,7 @@ def getitem(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """What `x[...]` reads."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_getitem_info.parameters[0], input)
     indices = rt.read_argument(_getitem_info.parameters[1], indices)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -418,7 +415,7 @@ def select(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes one slice, and drops its axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_select_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_select_info.parameters[1], dim)
@@ -469,7 +466,7 @@ def narrow(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes a stretch of an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_narrow_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_narrow_info.parameters[1], dim)
@@ -506,7 +503,7 @@ def narrow(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         length if i == (dim + len(input.dims) if dim < 0 else dim) else n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if not rt.all(entry < 2097152 for entry in input.dims):
         rt.doubt(
@@ -535,9 +532,9 @@ def slice_scatter(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy with one slice replaced."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_slice_scatter_info.parameters[0], input)
-    if not (isinstance(src, Tensor) and src.complete):
+    if not (type(src) is Tensor and src.complete):
         src = rt.read_argument(_slice_scatter_info.parameters[1], src)
     if type(dim) is not int:
         dim = rt.read_argument(_slice_scatter_info.parameters[2], dim)
@@ -608,7 +605,7 @@ def slice_scatter(
         src.dims,
         tuple(
             length if i_2 == (dim + len(input.dims) if dim < 0 else dim) else n_2
-            for i_2, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+            for i_2, n_2 in rt.enumerate(input.dims)
         ),
     ):
         rt.doubt(
@@ -617,7 +614,7 @@ def slice_scatter(
             src.dims,
             tuple(
                 length if i == (dim + len(input.dims) if dim < 0 else dim) else n
-                for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                for i, n in rt.enumerate(input.dims)
             ),
             input.dims,
             dim,
@@ -631,9 +628,7 @@ def slice_scatter(
                         if i_2 == (dim + len(input.dims) if dim < 0 else dim)
                         else n_2
                     )
-                    for i_2, n_2 in zip(
-                        rt.indices(input.dims), input.dims, strict=False
-                    )
+                    for i_2, n_2 in rt.enumerate(input.dims)
                 ),
             ),
         )

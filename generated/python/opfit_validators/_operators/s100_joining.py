@@ -149,22 +149,7 @@ def cat(
             if i == axis
             else n
         )
-        for i, n in zip(
-            rt.indices(
-                rt.at(
-                    tensors,
-                    (
-                        0
-                        if len(rt.at(tensors, 0, rt.NO_TENSOR).dims) == rank
-                        else (
-                            -1
-                            if len(rt.at(tensors, -1, rt.NO_TENSOR).dims) == rank
-                            else 1
-                        )
-                    ),
-                    rt.NO_TENSOR,
-                ).dims
-            ),
+        for i, n in rt.enumerate(
             rt.at(
                 tensors,
                 (
@@ -173,8 +158,7 @@ def cat(
                     else -1 if len(rt.at(tensors, -1, rt.NO_TENSOR).dims) == rank else 1
                 ),
                 rt.NO_TENSOR,
-            ).dims,
-            strict=False,
+            ).dims
         )
     )
     if len(tensors) < 1 or len(tensors) > 1024:
@@ -387,7 +371,7 @@ def split(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into pieces of one size, or of listed sizes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_split_info.parameters[0], input)
     if type(split_size_or_sections) is not int:
         split_size_or_sections = rt.read_argument(
@@ -411,13 +395,13 @@ def split(
         ),
         0,
     )
-    if not rt.all(
-        entry >= 0
-        for entry in (
+    if not rt.all_at_least(
+        (
             (split_size_or_sections,)
             if isinstance(split_size_or_sections, int)
             else split_size_or_sections
-        )
+        ),
+        0,
     ):
         rt.doubt(
             doubts,
@@ -518,7 +502,7 @@ def split(
                         if i_2 == (dim + len(input.dims) if dim < 0 else dim)
                         else n
                     )
-                    for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                    for i_2, n in rt.enumerate(input.dims)
                 ),
                 pieces_format,
             ),
@@ -538,7 +522,7 @@ def chunk(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into at most so many pieces."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_chunk_info.parameters[0], input)
     if type(chunks) is not int:
         chunks = rt.read_argument(_chunk_info.parameters[1], chunks)
@@ -578,7 +562,7 @@ def chunk(
                         if i_2 == (dim + len(input.dims) if dim < 0 else dim)
                         else n
                     )
-                    for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                    for i_2, n in rt.enumerate(input.dims)
                 ),
                 pieces_format,
             ),
@@ -597,7 +581,7 @@ def unbind(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes every slice of an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_unbind_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_unbind_info.parameters[1], dim)

@@ -21,7 +21,7 @@ def reshape(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_reshape_info.parameters[0], input)
     shape = rt.read_argument(_reshape_info.parameters[1], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -31,7 +31,7 @@ def reshape(
     doubts: list[rt.Doubt] = []
     total = rt.product(input.dims)
     free_sizes = len(tuple(n for n in shape if n == -1))
-    if not rt.all(entry_2 >= -1 for entry_2 in shape):
+    if not rt.all_at_least(shape, -1):
         rt.doubt(
             doubts,
             "valid.sizes/shape",
@@ -101,7 +101,7 @@ def flatten(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Merges neighbouring axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_flatten_info.parameters[0], input)
     if type(start_dim) is not int:
         start_dim = rt.read_argument(_flatten_info.parameters[1], start_dim)
@@ -150,7 +150,7 @@ def squeeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Drops axes of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_squeeze_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_squeeze_info.parameters[1], dim)
@@ -180,10 +180,7 @@ def squeeze(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -201,7 +198,7 @@ def squeeze(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_2, n in rt.enumerate(input.dims)
         if rt.all(entry_3 != i_2 for entry_3 in axes) or not n == 1
     )
     return rt.conclude(
@@ -220,7 +217,7 @@ def unsqueeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds an axis of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_unsqueeze_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_unsqueeze_info.parameters[1], dim)
@@ -255,7 +252,7 @@ def permute(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_permute_info.parameters[0], input)
     dims = rt.read_argument(_permute_info.parameters[1], dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -274,10 +271,7 @@ def permute(
         for entry in dims
     ):
         rt.doubt(doubts, "valid.dim/1", dims, len(input.dims))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", dims, len(input.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -299,7 +293,7 @@ def transpose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Swaps two axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_transpose_info.parameters[0], input)
     if type(dim0) is not int:
         dim0 = rt.read_argument(_transpose_info.parameters[1], dim0)
@@ -349,7 +343,7 @@ def roll(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rotates the elements along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_roll_info.parameters[0], input)
     if type(shifts) is not int:
         shifts = rt.read_argument(_roll_info.parameters[1], shifts)
@@ -430,7 +424,7 @@ def repeat(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along every axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_repeat_info.parameters[0], input)
     repeats = rt.read_argument(_repeat_info.parameters[1], repeats)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -440,7 +434,7 @@ def repeat(
     doubts: list[rt.Doubt] = []
     if len(repeats) < len(input.dims):
         rt.doubt(doubts, "valid.count", len(repeats), len(input.dims), repeats)
-    if not rt.all(entry >= 0 for entry in repeats):
+    if not rt.all_at_least(repeats, 0):
         rt.doubt(
             doubts,
             "valid.repeats",
@@ -452,9 +446,8 @@ def repeat(
     output_shape = tuple(
         n * count
         for n, count in zip(
-            (*(1 for entry_2 in repeats[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(repeats) :]), *repeats),
-            strict=False,
+            (*(1,) * len(repeats[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(repeats) :]), *repeats),
         )
     )
     return rt.conclude(
@@ -473,7 +466,7 @@ def tile(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along its last axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_tile_info.parameters[0], input)
     dims = rt.read_argument(_tile_info.parameters[1], dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -481,7 +474,7 @@ def tile(
         rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
-    if not rt.all(entry >= 0 for entry in dims):
+    if not rt.all_at_least(dims, 0):
         rt.doubt(
             doubts, "valid.repeats", dims, holds=rt.every(entry >= 0 for entry in dims)
         )
@@ -490,9 +483,8 @@ def tile(
     output_shape = tuple(
         n * count
         for n, count in zip(
-            (*(1 for entry_2 in dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(dims) :]), *dims),
-            strict=False,
+            (*(1,) * len(dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(dims) :]), *dims),
         )
     )
     return rt.conclude(
@@ -511,9 +503,9 @@ def reshape_as(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another tensor's shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_reshape_as_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_reshape_as_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -549,7 +541,7 @@ def unflatten(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Splits one axis into several."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_unflatten_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_unflatten_info.parameters[1], dim)
@@ -565,7 +557,7 @@ def unflatten(
         rt.doubt(doubts, "valid.count", len(sizes), sizes)
     total = rt.at(input.dims, dim)
     free_sizes = len(tuple(n for n in sizes if n == -1))
-    if not rt.all(entry >= -1 for entry in sizes):
+    if not rt.all_at_least(sizes, -1):
         rt.doubt(
             doubts,
             "valid.sizes/sizes",
@@ -642,7 +634,7 @@ def reverse_axes(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the order of the axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_reverse_axes_info.parameters[0], input)
     if type(matrix_only) is not bool:
         matrix_only = rt.read_argument(_reverse_axes_info.parameters[1], matrix_only)
@@ -677,7 +669,7 @@ def movedim(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves axes to new places."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_movedim_info.parameters[0], input)
     if type(source) is not int:
         source = rt.read_argument(_movedim_info.parameters[1], source)
@@ -725,10 +717,7 @@ def movedim(
             (source,) if isinstance(source, int) else source,
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(
             doubts,
             "valid.source_dim/2",
@@ -750,10 +739,7 @@ def movedim(
             (destination,) if isinstance(destination, int) else destination,
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_4 == value_2 for entry_4 in values_2[:i_2])
-        for i_2, value_2 in zip(rt.indices(values_2), values_2, strict=False)
-    ):
+    if rt.any(value_2 in values_2[:i_2] for i_2, value_2 in rt.enumerate(values_2)):
         rt.doubt(
             doubts,
             "valid.destination_dim/2",
@@ -770,7 +756,7 @@ def movedim(
     )
     kept = tuple(
         n
-        for i_3, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i_3, n in rt.enumerate(input.dims)
         if rt.all(entry_5 != i_3 for entry_5 in moved)
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -779,13 +765,9 @@ def movedim(
         (
             rt.at(
                 input.dims,
-                rt.total(
-                    axis
-                    for axis, place in zip(moved, places, strict=False)
-                    if place == i_4
-                ),
+                rt.total(axis for axis, place in zip(moved, places) if place == i_4),
             )
-            if rt.any(entry_6 == i_4 for entry_6 in places)
+            if i_4 in places
             else rt.at(kept, i_4 - rt.total(1 for place_2 in places if place_2 < i_4))
         )
         for i_4 in rt.indices(input.dims)
@@ -806,7 +788,7 @@ def flip(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the elements along axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_flip_info.parameters[0], input)
     dims = rt.read_argument(_flip_info.parameters[1], dims)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -823,10 +805,7 @@ def flip(
         for entry in dims
     ):
         rt.doubt(doubts, "valid.dim/1", dims, len(input.dims))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", dims, len(input.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -850,7 +829,7 @@ def expand(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats axes of size 1 without copying."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_expand_info.parameters[0], input)
     size = rt.read_argument(_expand_info.parameters[1], size)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -861,7 +840,7 @@ def expand(
     if len(size) < len(input.dims):
         rt.doubt(doubts, "valid.count", len(size), len(input.dims), size)
     added = len(size) - len(input.dims)
-    if not rt.all(entry >= 0 for entry in size[:added]):
+    if not rt.all_at_least(size[:added], 0):
         rt.doubt(
             doubts,
             "valid.sizes/1",
@@ -870,7 +849,7 @@ def expand(
             added,
             holds=rt.every(entry >= 0 for entry in size[:added]),
         )
-    if not rt.all(entry_2 >= -1 for entry_2 in size[added:]):
+    if not rt.all_at_least(size[added:], -1):
         rt.doubt(
             doubts,
             "valid.sizes/2",
@@ -883,20 +862,15 @@ def expand(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         m if n == -1 else n
-        for m, n in zip(
-            (*(1 for entry_3 in size[len(input.dims) :]), *input.dims),
-            size,
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(size[len(input.dims) :]), *input.dims), size)
     )
     if not (
         len(input.dims) <= len(output_shape)
         and rt.all(
             m_2 == 1 or m_2 == n_2
             for m_2, n_2 in zip(
-                (*(1 for entry_4 in output_shape[len(input.dims) :]), *input.dims),
+                (*(1,) * len(output_shape[len(input.dims) :]), *input.dims),
                 output_shape,
-                strict=False,
             )
         )
     ):
@@ -909,9 +883,8 @@ def expand(
             and rt.every(
                 rt.either(m_2 == 1, m_2 == n_2)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_4 in output_shape[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(output_shape[len(input.dims) :]), *input.dims),
                     output_shape,
-                    strict=False,
                 )
             ),
         )
@@ -984,9 +957,9 @@ def expand_as(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats axes of size 1, to another tensor's shape."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_expand_as_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_expand_as_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -998,9 +971,7 @@ def expand_as(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-                other.dims,
-                strict=False,
+                (*(1,) * len(other.dims[len(input.dims) :]), *input.dims), other.dims
             )
         )
     ):
@@ -1013,9 +984,8 @@ def expand_as(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
                     other.dims,
-                    strict=False,
                 )
             ),
         )

@@ -21,9 +21,9 @@ def eq(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for equality."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_eq_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_eq_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -34,9 +34,8 @@ def eq(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -46,9 +45,8 @@ def eq(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -62,9 +60,8 @@ def eq(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16", "bool"):
@@ -94,9 +91,9 @@ def ne(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for inequality."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ne_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_ne_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -107,9 +104,8 @@ def ne(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -119,9 +115,8 @@ def ne(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -135,9 +130,8 @@ def ne(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16", "bool"):
@@ -167,9 +161,9 @@ def gt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for greater."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_gt_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_gt_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -180,9 +174,8 @@ def gt(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -192,9 +185,8 @@ def gt(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -208,9 +200,8 @@ def gt(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -240,9 +231,9 @@ def ge(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for greater or equal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ge_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_ge_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -253,9 +244,8 @@ def ge(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -265,9 +255,8 @@ def ge(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -281,9 +270,8 @@ def ge(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -313,9 +301,9 @@ def lt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for less."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_lt_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_lt_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -326,9 +314,8 @@ def lt(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -338,9 +325,8 @@ def lt(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -354,9 +340,8 @@ def lt(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -386,9 +371,9 @@ def le(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tests for less or equal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_le_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not bool:
+    if not (type(other) is Tensor and other.complete) and type(other) is not bool:
         other = rt.read_argument(_le_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -399,9 +384,8 @@ def le(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -411,9 +395,8 @@ def le(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -427,9 +410,8 @@ def le(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     if input.dtype not in ("int8", "int16"):
@@ -459,9 +441,9 @@ def logical_and(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether both elements are nonzero."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_logical_and_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_logical_and_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -471,9 +453,8 @@ def logical_and(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     ):
         rt.doubt(
@@ -484,9 +465,8 @@ def logical_and(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-                    strict=False,
+                    (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                 )
             ),
         )
@@ -499,9 +479,8 @@ def logical_and(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     )
     if input.dtype not in ("int8", "int16", "bool"):
@@ -531,9 +510,9 @@ def logical_or(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether either element is nonzero."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_logical_or_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_logical_or_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -543,9 +522,8 @@ def logical_or(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     ):
         rt.doubt(
@@ -556,9 +534,8 @@ def logical_or(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(other.dims) :]), *other.dims),
-                    strict=False,
+                    (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                 )
             ),
         )
@@ -571,9 +548,8 @@ def logical_or(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-            strict=False,
+            (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
         )
     )
     if input.dtype not in ("int8", "int16", "bool"):
@@ -602,7 +578,7 @@ def logical_not(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether each element is zero."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_logical_not_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -636,9 +612,9 @@ def bitwise_and(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The `&` of masks or integers."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_bitwise_and_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not int:
+    if not (type(other) is Tensor and other.complete) and type(other) is not int:
         other = rt.read_argument(_bitwise_and_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -649,9 +625,8 @@ def bitwise_and(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -661,9 +636,8 @@ def bitwise_and(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -677,9 +651,8 @@ def bitwise_and(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     masks = input.dtype == "bool" and (
@@ -722,9 +695,9 @@ def bitwise_or(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The `|` of masks or integers."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_bitwise_or_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete) and type(other) is not int:
+    if not (type(other) is Tensor and other.complete) and type(other) is not int:
         other = rt.read_argument(_bitwise_or_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -735,9 +708,8 @@ def bitwise_or(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -747,9 +719,8 @@ def bitwise_or(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -763,9 +734,8 @@ def bitwise_or(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b_2) :]), *b_2),
         )
     )
     masks = input.dtype == "bool" and (
@@ -807,7 +777,7 @@ def bitwise_not(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The `~` of a mask or of integers."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_bitwise_not_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -842,17 +812,17 @@ def where(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks from two operands by a mask; given the mask alone, finds where it is true."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_where_info.parameters[0], condition)
     if (
         input is not None
-        and not (isinstance(input, Tensor) and input.complete)
+        and not (type(input) is Tensor and input.complete)
         and type(input) is not bool
     ):
         input = rt.read_argument(_where_info.parameters[1], input)
     if (
         other is not None
-        and not (isinstance(other, Tensor) and other.complete)
+        and not (type(other) is Tensor and other.complete)
         and type(other) is not bool
     ):
         other = rt.read_argument(_where_info.parameters[2], other)
@@ -878,20 +848,14 @@ def where(
     b = other.dims if isinstance(other, Tensor) else ()
     values = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = input.dims if isinstance(input, Tensor) else ()
     b_2 = other.dims if isinstance(other, Tensor) else ()
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     ):
         rt.doubt(
@@ -900,18 +864,16 @@ def where(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-                    (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-                    strict=False,
+                    (*(1,) * len(b_2[len(a_2) :]), *a_2),
+                    (*(1,) * len(a_2[len(b_2) :]), *b_2),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     ):
         rt.doubt(
@@ -922,12 +884,8 @@ def where(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (
-                        *(1 for entry_5 in values[len(condition.dims) :]),
-                        *condition.dims,
-                    ),
-                    (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-                    strict=False,
+                    (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                    (*(1,) * len(condition.dims[len(values) :]), *values),
                 )
             ),
         )
@@ -941,9 +899,8 @@ def where(
                 else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
             )
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in values[len(condition.dims) :]), *condition.dims),
-                (*(1 for entry_8 in condition.dims[len(values) :]), *values),
-                strict=False,
+                (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                (*(1,) * len(condition.dims[len(values) :]), *values),
             )
         )
         if picks
@@ -1039,11 +996,11 @@ def masked_fill(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Puts one value wherever a mask is true."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_masked_fill_info.parameters[0], input)
-    if not (isinstance(mask, Tensor) and mask.complete):
+    if not (type(mask) is Tensor and mask.complete):
         mask = rt.read_argument(_masked_fill_info.parameters[1], mask)
-    if not (isinstance(value, Tensor) and value.complete) and type(value) is not bool:
+    if not (type(value) is Tensor and value.complete) and type(value) is not bool:
         value = rt.read_argument(_masked_fill_info.parameters[2], value)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1055,9 +1012,8 @@ def masked_fill(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in mask.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_2 in input.dims[len(mask.dims) :]), *mask.dims),
-            strict=False,
+            (*(1,) * len(mask.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(mask.dims) :]), *mask.dims),
         )
     ):
         rt.doubt(
@@ -1068,9 +1024,8 @@ def masked_fill(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in mask.dims[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_2 in input.dims[len(mask.dims) :]), *mask.dims),
-                    strict=False,
+                    (*(1,) * len(mask.dims[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(mask.dims) :]), *mask.dims),
                 )
             ),
         )
@@ -1083,9 +1038,8 @@ def masked_fill(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in mask.dims[len(input.dims) :]), *input.dims),
-            (*(1 for entry_4 in input.dims[len(mask.dims) :]), *mask.dims),
-            strict=False,
+            (*(1,) * len(mask.dims[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(mask.dims) :]), *mask.dims),
         )
     )
     if mask.dtype != "bool":
@@ -1115,7 +1069,7 @@ def tril(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes what is above a diagonal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_tril_info.parameters[0], input)
     if type(diagonal) is not int:
         diagonal = rt.read_argument(_tril_info.parameters[1], diagonal)
@@ -1148,7 +1102,7 @@ def triu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes what is below a diagonal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_triu_info.parameters[0], input)
     if type(diagonal) is not int:
         diagonal = rt.read_argument(_triu_info.parameters[1], diagonal)

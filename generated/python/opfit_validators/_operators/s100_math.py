@@ -20,7 +20,7 @@ def abs(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Absolute value."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_abs_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -48,7 +48,7 @@ def neg(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Negation."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_neg_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -76,7 +76,7 @@ def sqrt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Square root."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sqrt_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -104,7 +104,7 @@ def acos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_acos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -133,7 +133,7 @@ def acosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_acosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -162,7 +162,7 @@ def asin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_asin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -191,7 +191,7 @@ def asinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_asinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -220,7 +220,7 @@ def cos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_cos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -249,7 +249,7 @@ def cosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_cosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -278,7 +278,7 @@ def erf(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Error function."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_erf_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -307,7 +307,7 @@ def exp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Exponential."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_exp_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -336,7 +336,7 @@ def log(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Natural logarithm."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_log_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -365,7 +365,7 @@ def reciprocal(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """One over each element."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_reciprocal_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -394,7 +394,7 @@ def rsqrt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reciprocal of the square root."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_rsqrt_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -423,7 +423,7 @@ def sin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -452,7 +452,7 @@ def sinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -481,7 +481,7 @@ def tan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_tan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -510,7 +510,7 @@ def atan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_atan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -539,7 +539,7 @@ def atanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Inverse hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_atanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -568,7 +568,7 @@ def ceil(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds up."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ceil_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -597,7 +597,7 @@ def floor(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds down."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_floor_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -626,7 +626,7 @@ def log2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Logarithm to base 2."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_log2_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -655,7 +655,7 @@ def log10(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Logarithm to base 10."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_log10_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:

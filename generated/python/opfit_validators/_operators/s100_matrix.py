@@ -22,11 +22,11 @@ def linear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies the last axis by a weight matrix, and adds a bias."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_linear_info.parameters[0], input)
-    if not (isinstance(weight, Tensor) and weight.complete):
+    if not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_linear_info.parameters[1], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_linear_info.parameters[2], bias)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -54,11 +54,7 @@ def linear(
         len(a) <= len(output_shape)
         and rt.all(
             m == 1 or m == n
-            for m, n in zip(
-                (*(1 for entry in output_shape[len(a) :]), *a),
-                output_shape,
-                strict=False,
-            )
+            for m, n in zip((*(1,) * len(output_shape[len(a) :]), *a), output_shape)
         )
     ):
         rt.doubt(
@@ -68,11 +64,7 @@ def linear(
             holds=len(a) <= len(output_shape)
             and rt.every(
                 rt.either(m == 1, m == n)
-                for m, n in zip(
-                    (*(1 for entry in output_shape[len(a) :]), *a),
-                    output_shape,
-                    strict=False,
-                )
+                for m, n in zip((*(1,) * len(output_shape[len(a) :]), *a), output_shape)
             ),
         )
     if len(weight.dims) == 1 and bias is not None:
@@ -115,9 +107,9 @@ def matmul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies matrices, broadcasting the axes before them."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_matmul_info.parameters[0], input)
-    if not (isinstance(other, Tensor) and other.complete):
+    if not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_matmul_info.parameters[1], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -149,9 +141,8 @@ def matmul(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -162,9 +153,8 @@ def matmul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -178,9 +168,8 @@ def matmul(
                 else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
             )
             for m_2, n_2 in zip(
-                (*(1 for entry_3 in other_batch[len(input_batch) :]), *input_batch),
-                (*(1 for entry_4 in input_batch[len(other_batch) :]), *other_batch),
-                strict=False,
+                (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
             )
         ),
         *((M,) if len(input.dims) > 1 else ()),
@@ -228,9 +217,9 @@ def mm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies two matrices."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_mm_info.parameters[0], input)
-    if not (isinstance(mat2, Tensor) and mat2.complete):
+    if not (type(mat2) is Tensor and mat2.complete):
         mat2 = rt.read_argument(_mm_info.parameters[1], mat2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -272,9 +261,8 @@ def mm(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -285,9 +273,8 @@ def mm(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -333,9 +320,9 @@ def bmm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies two batches of matrices."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_bmm_info.parameters[0], input)
-    if not (isinstance(mat2, Tensor) and mat2.complete):
+    if not (type(mat2) is Tensor and mat2.complete):
         mat2 = rt.read_argument(_bmm_info.parameters[1], mat2)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -379,9 +366,8 @@ def bmm(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -392,9 +378,8 @@ def bmm(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_2 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -443,11 +428,11 @@ def addmm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds the product of two matrices to a tensor."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_addmm_info.parameters[0], input)
-    if not (isinstance(mat1, Tensor) and mat1.complete):
+    if not (type(mat1) is Tensor and mat1.complete):
         mat1 = rt.read_argument(_addmm_info.parameters[1], mat1)
-    if not (isinstance(mat2, Tensor) and mat2.complete):
+    if not (type(mat2) is Tensor and mat2.complete):
         mat2 = rt.read_argument(_addmm_info.parameters[2], mat2)
     beta = rt.read_argument(_addmm_info.parameters[3], beta)
     alpha = rt.read_argument(_addmm_info.parameters[4], alpha)
@@ -470,9 +455,7 @@ def addmm(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in (M, N)[len(input.dims) :]), *input.dims),
-                (M, N),
-                strict=False,
+                (*(1,) * len((M, N)[len(input.dims) :]), *input.dims), (M, N)
             )
         )
     ):
@@ -486,9 +469,7 @@ def addmm(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in (M, N)[len(input.dims) :]), *input.dims),
-                    (M, N),
-                    strict=False,
+                    (*(1,) * len((M, N)[len(input.dims) :]), *input.dims), (M, N)
                 )
             ),
         )
@@ -517,9 +498,8 @@ def addmm(
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_2 in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_3 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -530,9 +510,8 @@ def addmm(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_2 in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_3 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -563,9 +542,8 @@ def addmm(
     if not rt.all(
         m_4 == n_4 or m_4 == 1 or n_4 == 1
         for m_4, n_4 in zip(
-            (*(1 for entry_8 in (M, N)[len(input.dims) :]), *input.dims),
-            (*(1 for entry_9 in input.dims[2:]), M, N),
-            strict=False,
+            (*(1,) * len((M, N)[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[2:]), M, N),
         )
     ):
         rt.doubt(
@@ -574,9 +552,8 @@ def addmm(
             holds=rt.every(
                 rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                 for m_4, n_4 in zip(
-                    (*(1 for entry_8 in (M, N)[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_9 in input.dims[2:]), M, N),
-                    strict=False,
+                    (*(1,) * len((M, N)[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[2:]), M, N),
                 )
             ),
         )
@@ -621,11 +598,11 @@ def baddbmm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds the products of two batches of matrices to a tensor."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_baddbmm_info.parameters[0], input)
-    if not (isinstance(batch1, Tensor) and batch1.complete):
+    if not (type(batch1) is Tensor and batch1.complete):
         batch1 = rt.read_argument(_baddbmm_info.parameters[1], batch1)
-    if not (isinstance(batch2, Tensor) and batch2.complete):
+    if not (type(batch2) is Tensor and batch2.complete):
         batch2 = rt.read_argument(_baddbmm_info.parameters[2], batch2)
     beta = rt.read_argument(_baddbmm_info.parameters[3], beta)
     alpha = rt.read_argument(_baddbmm_info.parameters[4], alpha)
@@ -650,9 +627,7 @@ def baddbmm(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in (B, M, N)[len(input.dims) :]), *input.dims),
-                (B, M, N),
-                strict=False,
+                (*(1,) * len((B, M, N)[len(input.dims) :]), *input.dims), (B, M, N)
             )
         )
     ):
@@ -667,9 +642,7 @@ def baddbmm(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in (B, M, N)[len(input.dims) :]), *input.dims),
-                    (B, M, N),
-                    strict=False,
+                    (*(1,) * len((B, M, N)[len(input.dims) :]), *input.dims), (B, M, N)
                 )
             ),
         )
@@ -704,9 +677,8 @@ def baddbmm(
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_2 in other_batch[len(input_batch) :]), *input_batch),
-            (*(1 for entry_3 in input_batch[len(other_batch) :]), *other_batch),
-            strict=False,
+            (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+            (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
         )
     ):
         rt.doubt(
@@ -717,9 +689,8 @@ def baddbmm(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_2 in other_batch[len(input_batch) :]), *input_batch),
-                    (*(1 for entry_3 in input_batch[len(other_batch) :]), *other_batch),
-                    strict=False,
+                    (*(1,) * len(other_batch[len(input_batch) :]), *input_batch),
+                    (*(1,) * len(input_batch[len(other_batch) :]), *other_batch),
                 )
             ),
         )
@@ -750,9 +721,8 @@ def baddbmm(
     if not rt.all(
         m_4 == n_4 or m_4 == 1 or n_4 == 1
         for m_4, n_4 in zip(
-            (*(1 for entry_8 in (B, M, N)[len(input.dims) :]), *input.dims),
-            (*(1 for entry_9 in input.dims[3:]), B, M, N),
-            strict=False,
+            (*(1,) * len((B, M, N)[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[3:]), B, M, N),
         )
     ):
         rt.doubt(
@@ -761,9 +731,8 @@ def baddbmm(
             holds=rt.every(
                 rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                 for m_4, n_4 in zip(
-                    (*(1 for entry_8 in (B, M, N)[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_9 in input.dims[3:]), B, M, N),
-                    strict=False,
+                    (*(1,) * len((B, M, N)[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[3:]), B, M, N),
                 )
             ),
         )

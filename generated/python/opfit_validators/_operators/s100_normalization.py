@@ -28,19 +28,19 @@ def batch_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalizes each channel by statistics of the whole batch."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_batch_norm_info.parameters[0], input)
     if running_mean is not None and not (
-        isinstance(running_mean, Tensor) and running_mean.complete
+        type(running_mean) is Tensor and running_mean.complete
     ):
         running_mean = rt.read_argument(_batch_norm_info.parameters[1], running_mean)
     if running_var is not None and not (
-        isinstance(running_var, Tensor) and running_var.complete
+        type(running_var) is Tensor and running_var.complete
     ):
         running_var = rt.read_argument(_batch_norm_info.parameters[2], running_var)
-    if weight is not None and not (isinstance(weight, Tensor) and weight.complete):
+    if weight is not None and not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_batch_norm_info.parameters[3], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_batch_norm_info.parameters[4], bias)
     if type(training) is not bool:
         training = rt.read_argument(_batch_norm_info.parameters[5], training)
@@ -189,15 +189,15 @@ def layer_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalizes over the last axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_layer_norm_info.parameters[0], input)
     if type(normalized_shape) is not int:
         normalized_shape = rt.read_argument(
             _layer_norm_info.parameters[1], normalized_shape
         )
-    if weight is not None and not (isinstance(weight, Tensor) and weight.complete):
+    if weight is not None and not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_layer_norm_info.parameters[2], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_layer_norm_info.parameters[3], bias)
     eps = rt.read_argument(_layer_norm_info.parameters[4], eps)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -409,13 +409,13 @@ def group_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalizes each group of channels of each sample."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_group_norm_info.parameters[0], input)
     if type(num_groups) is not int:
         num_groups = rt.read_argument(_group_norm_info.parameters[1], num_groups)
-    if weight is not None and not (isinstance(weight, Tensor) and weight.complete):
+    if weight is not None and not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_group_norm_info.parameters[2], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_group_norm_info.parameters[3], bias)
     eps = rt.read_argument(_group_norm_info.parameters[4], eps)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -440,7 +440,7 @@ def group_norm(
     if not C % (num_groups or 1) == 0:
         rt.doubt(doubts, "valid.groups/2", C % (num_groups or 1), C, num_groups)
     normalized = (C // (num_groups or 1), *spatial)
-    if not rt.all(entry >= 1 for entry in normalized):
+    if not rt.all_at_least(normalized, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -507,19 +507,19 @@ def instance_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalizes each channel of each sample."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_instance_norm_info.parameters[0], input)
     if running_mean is not None and not (
-        isinstance(running_mean, Tensor) and running_mean.complete
+        type(running_mean) is Tensor and running_mean.complete
     ):
         running_mean = rt.read_argument(_instance_norm_info.parameters[1], running_mean)
     if running_var is not None and not (
-        isinstance(running_var, Tensor) and running_var.complete
+        type(running_var) is Tensor and running_var.complete
     ):
         running_var = rt.read_argument(_instance_norm_info.parameters[2], running_var)
-    if weight is not None and not (isinstance(weight, Tensor) and weight.complete):
+    if weight is not None and not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_instance_norm_info.parameters[3], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_instance_norm_info.parameters[4], bias)
     if type(use_input_stats) is not bool:
         use_input_stats = rt.read_argument(
@@ -656,15 +656,15 @@ def horizon_layer_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalizes over any axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_horizon_layer_norm_info.parameters[0], input)
     if type(reduce_axis) is not int:
         reduce_axis = rt.read_argument(
             _horizon_layer_norm_info.parameters[1], reduce_axis
         )
-    if weight is not None and not (isinstance(weight, Tensor) and weight.complete):
+    if weight is not None and not (type(weight) is Tensor and weight.complete):
         weight = rt.read_argument(_horizon_layer_norm_info.parameters[2], weight)
-    if bias is not None and not (isinstance(bias, Tensor) and bias.complete):
+    if bias is not None and not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_horizon_layer_norm_info.parameters[3], bias)
     eps = rt.read_argument(_horizon_layer_norm_info.parameters[4], eps)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -693,10 +693,7 @@ def horizon_layer_norm(
             (reduce_axis,) if isinstance(reduce_axis, int) else reduce_axis,
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(
             doubts,
             "valid.dim/2",
@@ -705,14 +702,12 @@ def horizon_layer_norm(
         )
     reduced = tuple(
         n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(
-            entry_3 == i_2
-            for entry_3 in tuple(
-                dim_2 + rt.greatest((len(input.dims), 1)) if dim_2 < 0 else dim_2
-                for dim_2 in (
-                    (reduce_axis,) if isinstance(reduce_axis, int) else reduce_axis
-                )
+        for i_2, n in rt.enumerate(input.dims)
+        if i_2
+        in tuple(
+            dim_2 + rt.greatest((len(input.dims), 1)) if dim_2 < 0 else dim_2
+            for dim_2 in (
+                (reduce_axis,) if isinstance(reduce_axis, int) else reduce_axis
             )
         )
     )
@@ -762,7 +757,7 @@ def normalize(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by the norm along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_normalize_info.parameters[0], input)
     p = rt.read_argument(_normalize_info.parameters[1], p)
     if type(dim) is not int:
@@ -788,10 +783,7 @@ def normalize(
             (dim,) if isinstance(dim, int) else dim,
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(
             doubts,
             "valid.dim/2",
@@ -800,21 +792,19 @@ def normalize(
         )
     reduced = tuple(
         n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(
-            entry_3 == i_2
-            for entry_3 in (
-                tuple(
-                    dim_3 + rt.greatest((len(input.dims), 1)) if dim_3 < 0 else dim_3
-                    for dim_3 in ((dim,) if isinstance(dim, int) else dim)
-                )
-                if len((dim,) if isinstance(dim, int) else dim) > 0
-                else rt.indices(input.dims)
+        for i_2, n in rt.enumerate(input.dims)
+        if i_2
+        in (
+            tuple(
+                dim_3 + rt.greatest((len(input.dims), 1)) if dim_3 < 0 else dim_3
+                for dim_3 in ((dim,) if isinstance(dim, int) else dim)
             )
+            if len((dim,) if isinstance(dim, int) else dim) > 0
+            else rt.indices(input.dims)
         )
     )
     if p < 0 or p > 1e308:
-        if not rt.all(entry_4 >= 1 for entry_4 in reduced):
+        if not rt.all_at_least(reduced, 1):
             rt.doubt(
                 doubts,
                 "valid.filled",

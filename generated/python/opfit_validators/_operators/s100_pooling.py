@@ -26,7 +26,7 @@ def max_pool1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each window along one axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_max_pool1d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_max_pool1d_info.parameters[2], stride)
@@ -47,33 +47,24 @@ def max_pool1d(
         B, C, L = (1, *input.dims) if len(input.dims) == 2 else (0, 0, 0)
         if len(input.dims) != 2:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 1
-        and type(kernel_size[0]) is int
-    ):
-        (KL,) = kernel_size
-    elif type(kernel_size) is int:
-        KL = kernel_size
-    else:
+    (KL,) = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 1
+        else (kernel_size,)
+    )
+    if type(KL) is not int:
         kernel_size = rt.read_argument(_max_pool1d_info.parameters[1], kernel_size)
         (KL,) = rt.spread(kernel_size, 1)
         if isinstance(kernel_size, tuple) and len(kernel_size) != 1:
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if type(padding) is tuple and len(padding) == 1 and type(padding[0]) is int:
-        (PL,) = padding
-    elif type(padding) is int:
-        PL = padding
-    else:
+    (PL,) = padding if type(padding) is tuple and len(padding) == 1 else (padding,)
+    if type(PL) is not int:
         padding = rt.read_argument(_max_pool1d_info.parameters[3], padding)
         (PL,) = rt.spread(padding, 1)
         if isinstance(padding, tuple) and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if type(dilation) is tuple and len(dilation) == 1 and type(dilation[0]) is int:
-        (DL,) = dilation
-    elif type(dilation) is int:
-        DL = dilation
-    else:
+    (DL,) = dilation if type(dilation) is tuple and len(dilation) == 1 else (dilation,)
+    if type(DL) is not int:
         dilation = rt.read_argument(_max_pool1d_info.parameters[4], dilation)
         (DL,) = rt.spread(dilation, 1)
         if isinstance(dilation, tuple) and len(dilation) != 1:
@@ -230,7 +221,7 @@ def max_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each window of an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_max_pool2d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_max_pool2d_info.parameters[2], stride)
@@ -251,15 +242,12 @@ def max_pool2d(
         B, C, H, W = (1, *input.dims) if len(input.dims) == 3 else (0, 0, 0, 0)
         if len(input.dims) != 3:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 2
-        and type(kernel_size[0]) is type(kernel_size[1]) is int
-    ):
-        KH, KW = kernel_size
-    elif type(kernel_size) is int:
-        KH = KW = kernel_size
-    else:
+    KH, KW = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 2
+        else (kernel_size, kernel_size)
+    )
+    if type(KH) is not int or type(KW) is not int:
         kernel_size = rt.read_argument(_max_pool2d_info.parameters[1], kernel_size)
         KH, KW = rt.spread(kernel_size, 2)
         if (
@@ -268,28 +256,20 @@ def max_pool2d(
             and len(kernel_size) != 1
         ):
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_max_pool2d_info.parameters[3], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
             rt.doubt(doubts, "valid.padding", padding)
-    if (
-        type(dilation) is tuple
-        and len(dilation) == 2
-        and type(dilation[0]) is type(dilation[1]) is int
-    ):
-        DH, DW = dilation
-    elif type(dilation) is int:
-        DH = DW = dilation
-    else:
+    DH, DW = (
+        dilation
+        if type(dilation) is tuple and len(dilation) == 2
+        else (dilation, dilation)
+    )
+    if type(DH) is not int or type(DW) is not int:
         dilation = rt.read_argument(_max_pool2d_info.parameters[4], dilation)
         DH, DW = rt.spread(dilation, 2)
         if isinstance(dilation, tuple) and len(dilation) != 2 and len(dilation) != 1:
@@ -308,8 +288,19 @@ def max_pool2d(
                 else stride if isinstance(stride, tuple) else ()
             ),
         )
-    SH = (
-        rt.at(
+    if (
+        len(
+            (
+                (stride,)
+                if isinstance(stride, int)
+                else stride if isinstance(stride, tuple) else ()
+            )
+            if isinstance(stride, int) or isinstance(stride, tuple)
+            else ()
+        )
+        > 0
+    ):
+        SH = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -317,20 +308,7 @@ def max_pool2d(
             ),
             0,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KH
-    )
-    SW = (
-        rt.at(
+        SW = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -338,18 +316,9 @@ def max_pool2d(
             ),
             -1,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KW
-    )
+    else:
+        SH = KH
+        SW = KW
     if KH < 1:
         rt.doubt(doubts, "valid.geometry/KH", KH)
     if KW < 1:
@@ -398,8 +367,8 @@ def max_pool2d(
         rt.doubt(doubts, "valid.spacing/DH", DH)
     if DW < 1:
         rt.doubt(doubts, "valid.spacing/DW", DW)
-    OH = (
-        rt.least(
+    if ceil_mode:
+        OH = rt.least(
             (
                 (H + SH - 1 + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1,
                 rt.greatest(
@@ -410,11 +379,7 @@ def max_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (H + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        rt.least(
+        OW = rt.least(
             (
                 (W + SW - 1 + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1,
                 rt.greatest(
@@ -425,9 +390,9 @@ def max_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (W + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1
-    )
+    else:
+        OH = (H + 2 * PH - (DH * (KH - 1) + 1)) // (SH or 1) + 1
+        OW = (W + 2 * PW - (DW * (KW - 1) + 1)) // (SW or 1) + 1
     if (
         len(
             (
@@ -539,7 +504,7 @@ def avg_pool1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window along one axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_avg_pool1d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_avg_pool1d_info.parameters[2], stride)
@@ -560,24 +525,18 @@ def avg_pool1d(
         B, C, L = (1, *input.dims) if len(input.dims) == 2 else (0, 0, 0)
         if len(input.dims) != 2:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 1
-        and type(kernel_size[0]) is int
-    ):
-        (KL,) = kernel_size
-    elif type(kernel_size) is int:
-        KL = kernel_size
-    else:
+    (KL,) = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 1
+        else (kernel_size,)
+    )
+    if type(KL) is not int:
         kernel_size = rt.read_argument(_avg_pool1d_info.parameters[1], kernel_size)
         (KL,) = rt.spread(kernel_size, 1)
         if isinstance(kernel_size, tuple) and len(kernel_size) != 1:
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if type(padding) is tuple and len(padding) == 1 and type(padding[0]) is int:
-        (PL,) = padding
-    elif type(padding) is int:
-        PL = padding
-    else:
+    (PL,) = padding if type(padding) is tuple and len(padding) == 1 else (padding,)
+    if type(PL) is not int:
         padding = rt.read_argument(_avg_pool1d_info.parameters[3], padding)
         (PL,) = rt.spread(padding, 1)
         if isinstance(padding, tuple) and len(padding) != 1:
@@ -723,7 +682,7 @@ def avg_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window of an image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_avg_pool2d_info.parameters[0], input)
     if stride is not None and type(stride) is not int:
         stride = rt.read_argument(_avg_pool2d_info.parameters[2], stride)
@@ -748,15 +707,12 @@ def avg_pool2d(
         B, C, H, W = (1, *input.dims) if len(input.dims) == 3 else (0, 0, 0, 0)
         if len(input.dims) != 3:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(kernel_size) is tuple
-        and len(kernel_size) == 2
-        and type(kernel_size[0]) is type(kernel_size[1]) is int
-    ):
-        KH, KW = kernel_size
-    elif type(kernel_size) is int:
-        KH = KW = kernel_size
-    else:
+    KH, KW = (
+        kernel_size
+        if type(kernel_size) is tuple and len(kernel_size) == 2
+        else (kernel_size, kernel_size)
+    )
+    if type(KH) is not int or type(KW) is not int:
         kernel_size = rt.read_argument(_avg_pool2d_info.parameters[1], kernel_size)
         KH, KW = rt.spread(kernel_size, 2)
         if (
@@ -765,15 +721,10 @@ def avg_pool2d(
             and len(kernel_size) != 1
         ):
             rt.doubt(doubts, "valid.kernel_size", kernel_size)
-    if (
-        type(padding) is tuple
-        and len(padding) == 2
-        and type(padding[0]) is type(padding[1]) is int
-    ):
-        PH, PW = padding
-    elif type(padding) is int:
-        PH = PW = padding
-    else:
+    PH, PW = (
+        padding if type(padding) is tuple and len(padding) == 2 else (padding, padding)
+    )
+    if type(PH) is not int or type(PW) is not int:
         padding = rt.read_argument(_avg_pool2d_info.parameters[3], padding)
         PH, PW = rt.spread(padding, 2)
         if isinstance(padding, tuple) and len(padding) != 2 and len(padding) != 1:
@@ -792,8 +743,19 @@ def avg_pool2d(
                 else stride if isinstance(stride, tuple) else ()
             ),
         )
-    SH = (
-        rt.at(
+    if (
+        len(
+            (
+                (stride,)
+                if isinstance(stride, int)
+                else stride if isinstance(stride, tuple) else ()
+            )
+            if isinstance(stride, int) or isinstance(stride, tuple)
+            else ()
+        )
+        > 0
+    ):
+        SH = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -801,20 +763,7 @@ def avg_pool2d(
             ),
             0,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KH
-    )
-    SW = (
-        rt.at(
+        SW = rt.at(
             (
                 (stride,)
                 if isinstance(stride, int)
@@ -822,18 +771,9 @@ def avg_pool2d(
             ),
             -1,
         )
-        if len(
-            (
-                (stride,)
-                if isinstance(stride, int)
-                else stride if isinstance(stride, tuple) else ()
-            )
-            if isinstance(stride, int) or isinstance(stride, tuple)
-            else ()
-        )
-        > 0
-        else KW
-    )
+    else:
+        SH = KH
+        SW = KW
     if KH < 1:
         rt.doubt(doubts, "valid.geometry/KH", KH)
     if KW < 1:
@@ -880,8 +820,8 @@ def avg_pool2d(
         rt.doubt(doubts, "valid.filled/W", W)
     if divisor_override is not None and divisor_override == 0:
         rt.doubt(doubts, "valid.divisor", divisor_override)
-    OH = (
-        rt.least(
+    if ceil_mode:
+        OH = rt.least(
             (
                 (H + SH - 1 + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1,
                 rt.greatest(
@@ -892,11 +832,7 @@ def avg_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (H + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1
-    )
-    OW = (
-        rt.least(
+        OW = rt.least(
             (
                 (W + SW - 1 + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1,
                 rt.greatest(
@@ -907,9 +843,9 @@ def avg_pool2d(
                 ),
             )
         )
-        if ceil_mode
-        else (W + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1
-    )
+    else:
+        OH = (H + 2 * PH - (KH - 1 + 1)) // (SH or 1) + 1
+        OW = (W + 2 * PW - (KW - 1 + 1)) // (SW or 1) + 1
     if (
         len(
             (
@@ -1008,7 +944,7 @@ def adaptive_avg_pool1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages one axis down to a given length."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_adaptive_avg_pool1d_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1021,15 +957,12 @@ def adaptive_avg_pool1d(
         B, C, L = (1, *input.dims) if len(input.dims) == 2 else (0, 0, 0)
         if len(input.dims) != 2:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(output_size) is tuple
-        and len(output_size) == 1
-        and type(output_size[0]) is int
-    ):
-        (OL,) = output_size
-    elif type(output_size) is int:
-        OL = output_size
-    else:
+    (OL,) = (
+        output_size
+        if type(output_size) is tuple and len(output_size) == 1
+        else (output_size,)
+    )
+    if type(OL) is not int:
         output_size = rt.read_argument(
             _adaptive_avg_pool1d_info.parameters[1], output_size
         )
@@ -1103,7 +1036,7 @@ def adaptive_avg_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages an image down to a given size."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_adaptive_avg_pool2d_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1114,15 +1047,12 @@ def adaptive_avg_pool2d(
     H, W = input.dims[-2:] if len(input.dims[-2:]) == 2 else (0, 0)
     if len(input.dims) < 2:
         rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(output_size) is tuple
-        and len(output_size) == 2
-        and type(output_size[0]) is type(output_size[1]) is int
-    ):
-        OH, OW = output_size
-    elif type(output_size) is int:
-        OH = OW = output_size
-    else:
+    OH, OW = (
+        output_size
+        if type(output_size) is tuple and len(output_size) == 2
+        else (output_size, output_size)
+    )
+    if type(OH) is not int or type(OW) is not int:
         output_size = rt.read_argument(
             _adaptive_avg_pool2d_info.parameters[1], output_size
         )
@@ -1327,7 +1257,7 @@ def adaptive_max_pool1d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes maxima along one axis, down to a given length."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_adaptive_max_pool1d_info.parameters[0], input)
     if type(return_indices) is not bool:
         return_indices = rt.read_argument(
@@ -1344,15 +1274,12 @@ def adaptive_max_pool1d(
         B, C, L = (1, *input.dims) if len(input.dims) == 2 else (0, 0, 0)
         if len(input.dims) != 2:
             rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(output_size) is tuple
-        and len(output_size) == 1
-        and type(output_size[0]) is int
-    ):
-        (OL,) = output_size
-    elif type(output_size) is int:
-        OL = output_size
-    else:
+    (OL,) = (
+        output_size
+        if type(output_size) is tuple and len(output_size) == 1
+        else (output_size,)
+    )
+    if type(OL) is not int:
         output_size = rt.read_argument(
             _adaptive_max_pool1d_info.parameters[1], output_size
         )
@@ -1364,7 +1291,7 @@ def adaptive_max_pool1d(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (B, C, OL) if len(input.dims) == 3 else (C, OL)
-    if not rt.all(entry >= 1 for entry in input.dims[1:]):
+    if not rt.all_at_least(input.dims[1:], 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -1444,7 +1371,7 @@ def adaptive_max_pool2d(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes maxima over an image, down to a given size."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_adaptive_max_pool2d_info.parameters[0], input)
     if type(return_indices) is not bool:
         return_indices = rt.read_argument(
@@ -1459,15 +1386,12 @@ def adaptive_max_pool2d(
     H, W = input.dims[-2:] if len(input.dims[-2:]) == 2 else (0, 0)
     if len(input.dims) < 2:
         rt.doubt(doubts, "valid.input", input.dims)
-    if (
-        type(output_size) is tuple
-        and len(output_size) == 2
-        and type(output_size[0]) is type(output_size[1]) is int
-    ):
-        OH, OW = output_size
-    elif type(output_size) is int:
-        OH = OW = output_size
-    else:
+    OH, OW = (
+        output_size
+        if type(output_size) is tuple and len(output_size) == 2
+        else (output_size, output_size)
+    )
+    if type(OH) is not int or type(OW) is not int:
         output_size = rt.read_argument(
             _adaptive_max_pool2d_info.parameters[1], output_size
         )
@@ -1495,7 +1419,7 @@ def adaptive_max_pool2d(
     output_shape = (*leading, OH, OW)
     if len(input.dims) < 3 or len(input.dims) > 4:
         rt.doubt(doubts, "valid.rank", len(input.dims))
-    if not rt.all(entry_3 >= 1 for entry_3 in input.dims[1:]):
+    if not rt.all_at_least(input.dims[1:], 1):
         rt.doubt(
             doubts,
             "valid.filled",

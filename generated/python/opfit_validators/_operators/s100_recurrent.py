@@ -28,7 +28,7 @@ def gru(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Gated recurrent units over a sequence."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_gru_info.parameters[0], input)
     if type(input_size) is not int:
         input_size = rt.read_argument(_gru_info.parameters[1], input_size)
@@ -43,7 +43,7 @@ def gru(
     dropout = rt.read_argument(_gru_info.parameters[6], dropout)
     if type(bidirectional) is not bool:
         bidirectional = rt.read_argument(_gru_info.parameters[7], bidirectional)
-    if hx is not None and not (isinstance(hx, Tensor) and hx.complete):
+    if hx is not None and not (type(hx) is Tensor and hx.complete):
         hx = rt.read_argument(_gru_info.parameters[8], hx)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -204,7 +204,7 @@ def lstm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Long short-term memory over a sequence."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_lstm_info.parameters[0], input)
     if type(input_size) is not int:
         input_size = rt.read_argument(_lstm_info.parameters[1], input_size)

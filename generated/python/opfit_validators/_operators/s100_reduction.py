@@ -22,7 +22,7 @@ def all(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether every element over axes is true."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_all_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_all_info.parameters[1], dim)
@@ -54,10 +54,7 @@ def all(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -71,16 +68,12 @@ def all(
         if isinstance(dim, int) or isinstance(dim, tuple)
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
     if input.dtype != "bool":
@@ -120,7 +113,7 @@ def any(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether some element over axes is true."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_any_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_any_info.parameters[1], dim)
@@ -152,10 +145,7 @@ def any(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -169,16 +159,12 @@ def any(
         if isinstance(dim, int) or isinstance(dim, tuple)
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
     if input.dtype != "bool":
@@ -219,7 +205,7 @@ def mean(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages over axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_mean_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_mean_info.parameters[1], dim)
@@ -253,10 +239,7 @@ def mean(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -279,16 +262,12 @@ def mean(
         > 0
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
     if (
@@ -351,7 +330,7 @@ def sum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up over axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_sum_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_sum_info.parameters[1], dim)
@@ -385,10 +364,7 @@ def sum(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -411,16 +387,12 @@ def sum(
         > 0
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
     if (
@@ -482,7 +454,7 @@ def argmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the largest element."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_argmax_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_argmax_info.parameters[1], dim)
@@ -503,12 +475,8 @@ def argmax(
         if dim is not None
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry == i for entry in axes)
-    )
-    if not rt.all(entry_2 >= 1 for entry_2 in reduced):
+    reduced = tuple(n for i, n in rt.enumerate(input.dims) if i in axes)
+    if not rt.all_at_least(reduced, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -518,8 +486,8 @@ def argmax(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_4 == i_2 for entry_4 in axes) else n_2
-        for i_2, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_2 in axes else n_2
+        for i_2, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_3 != i_2 for entry_3 in axes)
     )
     if input.dtype not in ("int8", "int16"):
@@ -546,7 +514,7 @@ def argmin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the smallest element."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_argmin_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_argmin_info.parameters[1], dim)
@@ -567,12 +535,8 @@ def argmin(
         if dim is not None
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry == i for entry in axes)
-    )
-    if not rt.all(entry_2 >= 1 for entry_2 in reduced):
+    reduced = tuple(n for i, n in rt.enumerate(input.dims) if i in axes)
+    if not rt.all_at_least(reduced, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -582,8 +546,8 @@ def argmin(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_4 == i_2 for entry_4 in axes) else n_2
-        for i_2, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_2 in axes else n_2
+        for i_2, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_3 != i_2 for entry_3 in axes)
     )
     if input.dtype not in ("int8", "int16"):
@@ -611,13 +575,13 @@ def max(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element, and along an axis its position too."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_max_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_max_info.parameters[1], dim)
     if type(keepdim) is not bool:
         keepdim = rt.read_argument(_max_info.parameters[2], keepdim)
-    if other is not None and not (isinstance(other, Tensor) and other.complete):
+    if other is not None and not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_max_info.parameters[3], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -634,15 +598,11 @@ def max(
         if dim is not None
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry == i for entry in axes)
-    )
+    reduced = tuple(n for i, n in rt.enumerate(input.dims) if i in axes)
     if dim is None and keepdim:
         rt.doubt(doubts, "valid.keepdim", keepdim)
     if other is None:
-        if not rt.all(entry_2 >= 1 for entry_2 in reduced):
+        if not rt.all_at_least(reduced, 1):
             rt.doubt(
                 doubts,
                 "valid.filled",
@@ -655,9 +615,8 @@ def max(
         if not rt.all(
             m == n_2 or m == 1 or n_2 == 1
             for m, n_2 in zip(
-                (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-                (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-                strict=False,
+                (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
             )
         ):
             rt.doubt(
@@ -668,15 +627,8 @@ def max(
                 holds=rt.every(
                     rt.either(m == n_2, m == 1, n_2 == 1)
                     for m, n_2 in zip(
-                        (
-                            *(1 for entry_3 in other.dims[len(input.dims) :]),
-                            *input.dims,
-                        ),
-                        (
-                            *(1 for entry_4 in input.dims[len(other.dims) :]),
-                            *other.dims,
-                        ),
-                        strict=False,
+                        (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                        (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                     )
                 ),
             )
@@ -690,15 +642,14 @@ def max(
                 else m_2 if n_3 == 1 or m_2 != 1 or m_2 == n_3 else rt.UNKNOWN
             )
             for m_2, n_3 in zip(
-                (*(1 for entry_5 in other.dims[len(input.dims) :]), *input.dims),
-                (*(1 for entry_6 in input.dims[len(other.dims) :]), *other.dims),
-                strict=False,
+                (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
             )
         )
         if other is not None
         else tuple(
-            1 if rt.any(entry_8 == i_2 for entry_8 in axes) else n_4
-            for i_2, n_4 in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i_2 in axes else n_4
+            for i_2, n_4 in rt.enumerate(input.dims)
             if keepdim or rt.all(entry_7 != i_2 for entry_7 in axes)
         )
     )
@@ -774,13 +725,13 @@ def min(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The smallest element, and along an axis its position too."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_min_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_min_info.parameters[1], dim)
     if type(keepdim) is not bool:
         keepdim = rt.read_argument(_min_info.parameters[2], keepdim)
-    if other is not None and not (isinstance(other, Tensor) and other.complete):
+    if other is not None and not (type(other) is Tensor and other.complete):
         other = rt.read_argument(_min_info.parameters[3], other)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -797,15 +748,11 @@ def min(
         if dim is not None
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry == i for entry in axes)
-    )
+    reduced = tuple(n for i, n in rt.enumerate(input.dims) if i in axes)
     if dim is None and keepdim:
         rt.doubt(doubts, "valid.keepdim", keepdim)
     if other is None:
-        if not rt.all(entry_2 >= 1 for entry_2 in reduced):
+        if not rt.all_at_least(reduced, 1):
             rt.doubt(
                 doubts,
                 "valid.filled",
@@ -818,9 +765,8 @@ def min(
         if not rt.all(
             m == n_2 or m == 1 or n_2 == 1
             for m, n_2 in zip(
-                (*(1 for entry_3 in other.dims[len(input.dims) :]), *input.dims),
-                (*(1 for entry_4 in input.dims[len(other.dims) :]), *other.dims),
-                strict=False,
+                (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
             )
         ):
             rt.doubt(
@@ -831,15 +777,8 @@ def min(
                 holds=rt.every(
                     rt.either(m == n_2, m == 1, n_2 == 1)
                     for m, n_2 in zip(
-                        (
-                            *(1 for entry_3 in other.dims[len(input.dims) :]),
-                            *input.dims,
-                        ),
-                        (
-                            *(1 for entry_4 in input.dims[len(other.dims) :]),
-                            *other.dims,
-                        ),
-                        strict=False,
+                        (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                        (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
                     )
                 ),
             )
@@ -853,15 +792,14 @@ def min(
                 else m_2 if n_3 == 1 or m_2 != 1 or m_2 == n_3 else rt.UNKNOWN
             )
             for m_2, n_3 in zip(
-                (*(1 for entry_5 in other.dims[len(input.dims) :]), *input.dims),
-                (*(1 for entry_6 in input.dims[len(other.dims) :]), *other.dims),
-                strict=False,
+                (*(1,) * len(other.dims[len(input.dims) :]), *input.dims),
+                (*(1,) * len(input.dims[len(other.dims) :]), *other.dims),
             )
         )
         if other is not None
         else tuple(
-            1 if rt.any(entry_8 == i_2 for entry_8 in axes) else n_4
-            for i_2, n_4 in zip(rt.indices(input.dims), input.dims, strict=False)
+            1 if i_2 in axes else n_4
+            for i_2, n_4 in rt.enumerate(input.dims)
             if keepdim or rt.all(entry_7 != i_2 for entry_7 in axes)
         )
     )
@@ -936,7 +874,7 @@ def amax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element over axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_amax_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_amax_info.parameters[1], dim)
@@ -968,10 +906,7 @@ def amax(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -994,19 +929,15 @@ def amax(
         > 0
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
-    if not rt.all(entry_6 >= 1 for entry_6 in reduced):
+    if not rt.all_at_least(reduced, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -1045,7 +976,7 @@ def amin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The smallest element over axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_amin_info.parameters[0], input)
     if dim is not None and type(dim) is not int:
         dim = rt.read_argument(_amin_info.parameters[1], dim)
@@ -1077,10 +1008,7 @@ def amin(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -1103,19 +1031,15 @@ def amin(
         > 0
         else rt.indices(input.dims)
     )
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_3 for entry_4 in axes)
     )
-    if not rt.all(entry_6 >= 1 for entry_6 in reduced):
+    if not rt.all_at_least(reduced, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -1154,7 +1078,7 @@ def cumsum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Running totals along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_cumsum_info.parameters[0], input)
     if type(dim) is not int:
         dim = rt.read_argument(_cumsum_info.parameters[1], dim)
@@ -1233,7 +1157,7 @@ def linalg_norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A vector norm over one axis, or a matrix norm over two."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_linalg_norm_info.parameters[0], input)
     if ord is not None and type(ord) is not str:
         ord = rt.read_argument(_linalg_norm_info.parameters[1], ord)
@@ -1271,10 +1195,7 @@ def linalg_norm(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     if (isinstance(dim, int) or isinstance(dim, tuple)) and (
         len((dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else ())
@@ -1346,7 +1267,7 @@ def linalg_norm(
     if (isinstance(ord, (int, float)) and ord < 0) or (
         isinstance(ord, (int, float)) and ord > 1e308
     ):
-        if not rt.all(entry_3 >= 1 for entry_3 in reduced):
+        if not rt.all_at_least(reduced, 1):
             rt.doubt(
                 doubts,
                 "valid.filled",
@@ -1365,8 +1286,8 @@ def linalg_norm(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_5 == i_2 for entry_5 in axes) else n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_2 in axes else n
+        for i_2, n in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_4 != i_2 for entry_4 in axes)
     )
     if (
@@ -1460,7 +1381,7 @@ def norm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A vector norm over axes."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_norm_info.parameters[0], input)
     if type(p) is not str:
         p = rt.read_argument(_norm_info.parameters[1], p)
@@ -1498,10 +1419,7 @@ def norm(
             (dim,) if isinstance(dim, int) else dim if isinstance(dim, tuple) else (),
             len(input.dims),
         )
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.dim/2", len(input.dims))
     axes = (
         tuple(
@@ -1552,15 +1470,11 @@ def norm(
             )
         if len(axes) != 2:
             rt.doubt(doubts, "valid.matrix/2", len(axes), axes)
-    reduced = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in axes)
-    )
+    reduced = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in axes)
     if (isinstance(p, (int, float)) and p < 0) or (
         isinstance(p, (int, float)) and p > 1e308
     ):
-        if not rt.all(entry_4 >= 1 for entry_4 in reduced):
+        if not rt.all_at_least(reduced, 1):
             rt.doubt(
                 doubts,
                 "valid.filled",
@@ -1579,8 +1493,8 @@ def norm(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
-        1 if rt.any(entry_6 == i_3 for entry_6 in axes) else n_2
-        for i_3, n_2 in zip(rt.indices(input.dims), input.dims, strict=False)
+        1 if i_3 in axes else n_2
+        for i_3, n_2 in rt.enumerate(input.dims)
         if keepdim or rt.all(entry_5 != i_3 for entry_5 in axes)
     )
     if (

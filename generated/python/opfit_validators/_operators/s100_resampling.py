@@ -26,7 +26,7 @@ def interpolate(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Resizes the axes after the channels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_interpolate_info.parameters[0], input)
     if size is not None and type(size) is not int:
         size = rt.read_argument(_interpolate_info.parameters[1], size)
@@ -155,18 +155,18 @@ def interpolate(
                 else n
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     if not C >= 1:
         rt.doubt(doubts, "valid.filled/C", C)
-    if not rt.all(entry >= 1 for entry in spatial):
+    if not rt.all_at_least(spatial, 1):
         rt.doubt(
             doubts,
             "valid.filled/spatial",
             spatial,
             holds=rt.every(entry >= 1 for entry in spatial),
         )
-    if not rt.all(entry_2 >= 1 for entry_2 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.filled/new_sizes",
@@ -225,9 +225,9 @@ def grid_sample(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reads the input at the positions that a grid gives."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_grid_sample_info.parameters[0], input)
-    if not (isinstance(grid, Tensor) and grid.complete):
+    if not (type(grid) is Tensor and grid.complete):
         grid = rt.read_argument(_grid_sample_info.parameters[1], grid)
     if type(mode) is not str:
         mode = rt.read_argument(_grid_sample_info.parameters[2], mode)
@@ -261,7 +261,7 @@ def grid_sample(
         rt.doubt(doubts, "valid.rank/grid.rank", len(grid.dims), len(input.dims))
     if not coordinates == len(spatial):
         rt.doubt(doubts, "valid.coordinates", coordinates, len(spatial), spatial)
-    if not rt.all(entry >= 1 for entry in spatial):
+    if not rt.all_at_least(spatial, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -321,9 +321,9 @@ def horizon_grid_sample(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reads an image at the positions that a grid gives, with `pad` outside it."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_horizon_grid_sample_info.parameters[0], input)
-    if not (isinstance(grid, Tensor) and grid.complete):
+    if not (type(grid) is Tensor and grid.complete):
         grid = rt.read_argument(_horizon_grid_sample_info.parameters[1], grid)
     if type(mode) is not str:
         mode = rt.read_argument(_horizon_grid_sample_info.parameters[2], mode)
@@ -420,7 +420,7 @@ def pad(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds elements at the ends of the last axes, or crops them."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_pad_info.parameters[0], input)
     pad = rt.read_argument(_pad_info.parameters[1], pad)
     if type(mode) is not str:
@@ -459,27 +459,25 @@ def pad(
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
-    output_shape = tuple(
-        n + a + b for n, a, b in zip(input.dims, before, after, strict=False)
-    )
+    output_shape = tuple(n + a + b for n, a, b in zip(input.dims, before, after))
     if mode == "constant":
         if not rt.all(
             n_2 + rt.least((a_2, 0)) + rt.least((b_2, 0)) >= 0
-            for n_2, a_2, b_2 in zip(input.dims, before, after, strict=False)
+            for n_2, a_2, b_2 in zip(input.dims, before, after)
         ):
             rt.doubt(
                 doubts,
                 "valid.crop",
                 rt.least(
                     n_3 + rt.least((a_3, 0)) + rt.least((b_3, 0))
-                    for n_3, a_3, b_3 in zip(input.dims, before, after, strict=False)
+                    for n_3, a_3, b_3 in zip(input.dims, before, after)
                 ),
                 input.dims,
                 before,
                 after,
                 holds=rt.every(
                     n_2 + rt.least((a_2, 0)) + rt.least((b_2, 0)) >= 0
-                    for n_2, a_2, b_2 in zip(input.dims, before, after, strict=False)
+                    for n_2, a_2, b_2 in zip(input.dims, before, after)
                 ),
             )
     if mode != "constant":
@@ -504,7 +502,7 @@ def pad(
         if mode == "circular":
             if not rt.all(
                 rt.greatest((a_4, b_4)) <= n_4
-                for n_4, a_4, b_4 in zip(input.dims, before, after, strict=False)
+                for n_4, a_4, b_4 in zip(input.dims, before, after)
             ):
                 rt.doubt(
                     doubts,
@@ -514,12 +512,10 @@ def pad(
                     after,
                     holds=rt.every(
                         rt.greatest((a_4, b_4)) <= n_4
-                        for n_4, a_4, b_4 in zip(
-                            input.dims, before, after, strict=False
-                        )
+                        for n_4, a_4, b_4 in zip(input.dims, before, after)
                     ),
                 )
-            if not rt.all(entry >= 0 for entry in output_shape):
+            if not rt.all_at_least(output_shape, 0):
                 rt.doubt(
                     doubts,
                     "valid.wrap/2",
@@ -527,7 +523,7 @@ def pad(
                     holds=rt.every(entry >= 0 for entry in output_shape),
                 )
         if mode != "circular":
-            if not rt.all(entry_2 >= 1 for entry_2 in input.dims[first - 1 :]):
+            if not rt.all_at_least(input.dims[first - 1 :], 1):
                 rt.doubt(
                     doubts,
                     "valid.filled/1",
@@ -537,7 +533,7 @@ def pad(
                     mode,
                     holds=rt.every(entry_2 >= 1 for entry_2 in input.dims[first - 1 :]),
                 )
-            if not rt.all(entry_3 >= 1 for entry_3 in output_shape[first:]):
+            if not rt.all_at_least(output_shape[first:], 1):
                 rt.doubt(
                     doubts,
                     "valid.filled/2",
@@ -551,7 +547,7 @@ def pad(
             if not rt.all(
                 rt.greatest((a_5, b_5)) < n_5
                 for n_5, a_5, b_5 in zip(
-                    input.dims[first:], before[first:], after[first:], strict=False
+                    input.dims[first:], before[first:], after[first:]
                 )
             ):
                 rt.doubt(
@@ -564,10 +560,7 @@ def pad(
                     holds=rt.every(
                         rt.greatest((a_5, b_5)) < n_5
                         for n_5, a_5, b_5 in zip(
-                            input.dims[first:],
-                            before[first:],
-                            after[first:],
-                            strict=False,
+                            input.dims[first:], before[first:], after[first:]
                         )
                     ),
                 )
@@ -611,7 +604,7 @@ def pixel_shuffle(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves channels into blocks of pixels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_pixel_shuffle_info.parameters[0], input)
     if type(upscale_factor) is not int:
         upscale_factor = rt.read_argument(
@@ -655,7 +648,7 @@ def pixel_unshuffle(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves blocks of pixels into channels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_pixel_unshuffle_info.parameters[0], input)
     if type(downscale_factor) is not int:
         downscale_factor = rt.read_argument(

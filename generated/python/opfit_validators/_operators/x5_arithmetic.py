@@ -21,9 +21,9 @@ def Add(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Add_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Add_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -32,9 +32,8 @@ def Add(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -45,9 +44,8 @@ def Add(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -60,9 +58,8 @@ def Add(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if not stated.get("folded_scalar", rt.UNKNOWN):
@@ -70,7 +67,7 @@ def Add(
             rt.doubt(doubts, "types", A.dtype)
         if len(C_shape) > 10:
             rt.doubt(doubts, "rank", len(C_shape))
-        if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+        if not rt.all_at_most(C_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -78,7 +75,7 @@ def Add(
                 C_shape,
                 holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
             )
-        if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+        if not rt.all_at_most(C_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -116,15 +113,14 @@ def Add(
             values = tuple(
                 rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
                 for m_3, n_3 in zip(
-                    (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
                 if not (m_3 == 1 and n_3 == 1)
             )
             merged = rt.total(
                 rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-                for i, value in zip(rt.indices(values), values, strict=False)
+                for i, value in rt.enumerate(values)
             )
             if not merged <= 4:
                 rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -166,9 +162,9 @@ def Sub(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Subtracts."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Sub_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Sub_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -177,9 +173,8 @@ def Sub(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -190,9 +185,8 @@ def Sub(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -205,9 +199,8 @@ def Sub(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if not stated.get("folded_scalar", rt.UNKNOWN):
@@ -215,7 +208,7 @@ def Sub(
             rt.doubt(doubts, "types", A.dtype)
         if len(C_shape) > 10:
             rt.doubt(doubts, "rank", len(C_shape))
-        if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+        if not rt.all_at_most(C_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -223,7 +216,7 @@ def Sub(
                 C_shape,
                 holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
             )
-        if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+        if not rt.all_at_most(C_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -261,15 +254,14 @@ def Sub(
             values = tuple(
                 rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
                 for m_3, n_3 in zip(
-                    (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
                 if not (m_3 == 1 and n_3 == 1)
             )
             merged = rt.total(
                 rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-                for i, value in zip(rt.indices(values), values, strict=False)
+                for i, value in rt.enumerate(values)
             )
             if not merged <= 4:
                 rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -301,20 +293,20 @@ def Mul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Mul_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Mul_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -325,9 +317,8 @@ def Mul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -340,9 +331,8 @@ def Mul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if not stated.get("folded_scalar", rt.UNKNOWN):
@@ -350,7 +340,7 @@ def Mul(
             rt.doubt(doubts, "types", A.dtype)
         if len(C_shape) > 10:
             rt.doubt(doubts, "rank", len(C_shape))
-        if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+        if not rt.all_at_most(C_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -358,7 +348,7 @@ def Mul(
                 C_shape,
                 holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
             )
-        if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+        if not rt.all_at_most(C_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -396,15 +386,14 @@ def Mul(
             values = tuple(
                 rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
                 for m_3, n_3 in zip(
-                    (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
                 if not (m_3 == 1 and n_3 == 1)
             )
             merged = rt.total(
                 rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-                for i, value in zip(rt.indices(values), values, strict=False)
+                for i, value in rt.enumerate(values)
             )
             if not merged <= 4:
                 rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -415,7 +404,7 @@ def Mul(
             and (
                 rt.product(A.dims) == 1
                 or rt.same(
-                    (*(1 for entry_12 in C_shape[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(C_shape[len(A.dims) :]), *A.dims),
                     (1, C_shape[1], 1, 1),
                 )
             )
@@ -426,7 +415,7 @@ def Mul(
             and (
                 rt.product(B.dims) == 1
                 or rt.same(
-                    (*(1 for entry_14 in C_shape[len(B.dims) :]), *B.dims),
+                    (*(1,) * len(C_shape[len(B.dims) :]), *B.dims),
                     (1, C_shape[1], 1, 1),
                 )
             )
@@ -446,7 +435,7 @@ def Mul(
                 "float_result",
                 A.traits.get("constant", rt.UNKNOWN),
                 A.dims,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("constant", rt.UNKNOWN),
+                requested_traits.get("constant", rt.UNKNOWN),
                 C_shape,
                 B.traits.get("constant", rt.UNKNOWN),
                 B.dims,
@@ -469,20 +458,20 @@ def Div(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Div_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Div_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
+    requested_traits = requested[0].traits if requested else {}
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
 
     doubts: list[rt.Doubt] = []
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -493,9 +482,8 @@ def Div(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -508,9 +496,8 @@ def Div(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if not stated.get("folded_scalar", rt.UNKNOWN):
@@ -518,7 +505,7 @@ def Div(
             rt.doubt(doubts, "types", A.dtype)
         if len(C_shape) > 10:
             rt.doubt(doubts, "rank", len(C_shape))
-        if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+        if not rt.all_at_most(C_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -526,7 +513,7 @@ def Div(
                 C_shape,
                 holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
             )
-        if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+        if not rt.all_at_most(C_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -564,15 +551,14 @@ def Div(
             values = tuple(
                 rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
                 for m_3, n_3 in zip(
-                    (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
                 if not (m_3 == 1 and n_3 == 1)
             )
             merged = rt.total(
                 rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-                for i, value in zip(rt.indices(values), values, strict=False)
+                for i, value in rt.enumerate(values)
             )
             if not merged <= 4:
                 rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -583,7 +569,7 @@ def Div(
             and (
                 rt.product(A.dims) == 1
                 or rt.same(
-                    (*(1 for entry_12 in C_shape[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(C_shape[len(A.dims) :]), *A.dims),
                     (1, C_shape[1], 1, 1),
                 )
             )
@@ -594,7 +580,7 @@ def Div(
             and (
                 rt.product(B.dims) == 1
                 or rt.same(
-                    (*(1 for entry_14 in C_shape[len(B.dims) :]), *B.dims),
+                    (*(1,) * len(C_shape[len(B.dims) :]), *B.dims),
                     (1, C_shape[1], 1, 1),
                 )
             )
@@ -611,7 +597,7 @@ def Div(
                 "float_result",
                 A.traits.get("constant", rt.UNKNOWN),
                 A.dims,
-                rt.at(requested, 0, rt.NO_TENSOR).traits.get("constant", rt.UNKNOWN),
+                requested_traits.get("constant", rt.UNKNOWN),
                 C_shape,
                 B.traits.get("constant", rt.UNKNOWN),
                 B.dims,
@@ -643,11 +629,7 @@ def Sum(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -658,9 +640,7 @@ def Sum(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -672,18 +652,16 @@ def Sum(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -696,12 +674,8 @@ def Sum(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -711,7 +685,7 @@ def Sum(
         rt.doubt(doubts, "types", rt.at(data_0, 0, rt.NO_TENSOR).dtype)
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank", len(output_shape))
-    if not rt.all(entry_9 <= 4096 for entry_9 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -719,7 +693,7 @@ def Sum(
             output_shape,
             holds=rt.every(entry_9 <= 4096 for entry_9 in output_shape[:1]),
         )
-    if not rt.all(entry_10 <= 65536 for entry_10 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -774,15 +748,14 @@ def Sum(
         values = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_13 in b_3[len(a_3) :]), *a_3),
-                (*(1 for entry_14 in a_3[len(b_3) :]), *b_3),
-                strict=False,
+                (*(1,) * len(b_3[len(a_3) :]), *a_3),
+                (*(1,) * len(a_3[len(b_3) :]), *b_3),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(output_shape))
@@ -829,11 +802,7 @@ def Max(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -844,9 +813,7 @@ def Max(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -858,18 +825,16 @@ def Max(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -882,12 +847,8 @@ def Max(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -897,7 +858,7 @@ def Max(
         rt.doubt(doubts, "types", rt.at(data_0, 0, rt.NO_TENSOR).dtype)
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank", len(output_shape))
-    if not rt.all(entry_9 <= 4096 for entry_9 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -905,7 +866,7 @@ def Max(
             output_shape,
             holds=rt.every(entry_9 <= 4096 for entry_9 in output_shape[:1]),
         )
-    if not rt.all(entry_10 <= 65536 for entry_10 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -960,15 +921,14 @@ def Max(
         values = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_13 in b_3[len(a_3) :]), *a_3),
-                (*(1 for entry_14 in a_3[len(b_3) :]), *b_3),
-                strict=False,
+                (*(1,) * len(b_3[len(a_3) :]), *a_3),
+                (*(1,) * len(a_3[len(b_3) :]), *b_3),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(output_shape))
@@ -1008,11 +968,7 @@ def Min(
     b = rt.at(data_0, rt.least((len(data_0), 2)) - 1, rt.NO_TENSOR).dims
     early = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     )
     a_2 = rt.at(data_0, rt.least((len(data_0), 3)) - 1, rt.NO_TENSOR).dims
     b_2 = rt.at(data_0, -1, rt.NO_TENSOR).dims
@@ -1023,9 +979,7 @@ def Min(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1037,18 +991,16 @@ def Min(
             else m_3 if n_3 == 1 or m_3 != 1 or m_3 == n_3 else rt.UNKNOWN
         )
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in late[len(early) :]), *early),
-            (*(1 for entry_6 in early[len(late) :]), *late),
-            strict=False,
+            (*(1,) * len(late[len(early) :]), *early),
+            (*(1,) * len(early[len(late) :]), *late),
         )
     )
     if not rt.all(
         rt.all(
             m_4 == n_4 or m_4 == 1 or n_4 == 1
             for m_4, n_4 in zip(
-                (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                (*(1 for entry_8 in t.dims[len(output_shape) :]), *output_shape),
-                strict=False,
+                (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
             )
         )
         for t in data_0
@@ -1061,12 +1013,8 @@ def Min(
                 rt.every(
                     rt.either(m_4 == n_4, m_4 == 1, n_4 == 1)
                     for m_4, n_4 in zip(
-                        (*(1 for entry_7 in output_shape[len(t.dims) :]), *t.dims),
-                        (
-                            *(1 for entry_8 in t.dims[len(output_shape) :]),
-                            *output_shape,
-                        ),
-                        strict=False,
+                        (*(1,) * len(output_shape[len(t.dims) :]), *t.dims),
+                        (*(1,) * len(t.dims[len(output_shape) :]), *output_shape),
                     )
                 )
                 for t in data_0
@@ -1076,7 +1024,7 @@ def Min(
         rt.doubt(doubts, "types", rt.at(data_0, 0, rt.NO_TENSOR).dtype)
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank", len(output_shape))
-    if not rt.all(entry_9 <= 4096 for entry_9 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1084,7 +1032,7 @@ def Min(
             output_shape,
             holds=rt.every(entry_9 <= 4096 for entry_9 in output_shape[:1]),
         )
-    if not rt.all(entry_10 <= 65536 for entry_10 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1139,15 +1087,14 @@ def Min(
         values = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_13 in b_3[len(a_3) :]), *a_3),
-                (*(1 for entry_14 in a_3[len(b_3) :]), *b_3),
-                strict=False,
+                (*(1,) * len(b_3[len(a_3) :]), *a_3),
+                (*(1,) * len(a_3[len(b_3) :]), *b_3),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(output_shape))
@@ -1169,9 +1116,9 @@ def Equal(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether elements are equal."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Equal_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Equal_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1180,9 +1127,8 @@ def Equal(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1193,9 +1139,8 @@ def Equal(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1208,16 +1153,15 @@ def Equal(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", A.dtype)
     if len(C_shape) > 10:
         rt.doubt(doubts, "rank", len(C_shape))
-    if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+    if not rt.all_at_most(C_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1225,7 +1169,7 @@ def Equal(
             C_shape,
             holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+    if not rt.all_at_most(C_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1261,15 +1205,14 @@ def Equal(
         values = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -1282,9 +1225,7 @@ def Equal(
                 and rt.all(
                     m_4 == 1 or m_4 == n_4
                     for m_4, n_4 in zip(
-                        (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                        B.dims,
-                        strict=False,
+                        (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                     )
                 )
             )
@@ -1293,9 +1234,7 @@ def Equal(
                 and rt.all(
                     m_5 == 1 or m_5 == n_5
                     for m_5, n_5 in zip(
-                        (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                        A.dims,
-                        strict=False,
+                        (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                     )
                 )
             )
@@ -1311,18 +1250,14 @@ def Equal(
                     and rt.every(
                         rt.either(m_4 == 1, m_4 == n_4)
                         for m_4, n_4 in zip(
-                            (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                            B.dims,
-                            strict=False,
+                            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                         )
                     ),
                     len(B.dims) <= len(A.dims)
                     and rt.every(
                         rt.either(m_5 == 1, m_5 == n_5)
                         for m_5, n_5 in zip(
-                            (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                            A.dims,
-                            strict=False,
+                            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                         )
                     ),
                 ),
@@ -1346,9 +1281,9 @@ def Greater(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is above B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Greater_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Greater_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1357,9 +1292,8 @@ def Greater(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1370,9 +1304,8 @@ def Greater(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1385,16 +1318,15 @@ def Greater(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", A.dtype)
     if len(C_shape) > 10:
         rt.doubt(doubts, "rank", len(C_shape))
-    if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+    if not rt.all_at_most(C_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1402,7 +1334,7 @@ def Greater(
             C_shape,
             holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+    if not rt.all_at_most(C_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1438,15 +1370,14 @@ def Greater(
         values = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -1459,9 +1390,7 @@ def Greater(
                 and rt.all(
                     m_4 == 1 or m_4 == n_4
                     for m_4, n_4 in zip(
-                        (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                        B.dims,
-                        strict=False,
+                        (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                     )
                 )
             )
@@ -1470,9 +1399,7 @@ def Greater(
                 and rt.all(
                     m_5 == 1 or m_5 == n_5
                     for m_5, n_5 in zip(
-                        (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                        A.dims,
-                        strict=False,
+                        (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                     )
                 )
             )
@@ -1488,18 +1415,14 @@ def Greater(
                     and rt.every(
                         rt.either(m_4 == 1, m_4 == n_4)
                         for m_4, n_4 in zip(
-                            (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                            B.dims,
-                            strict=False,
+                            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                         )
                     ),
                     len(B.dims) <= len(A.dims)
                     and rt.every(
                         rt.either(m_5 == 1, m_5 == n_5)
                         for m_5, n_5 in zip(
-                            (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                            A.dims,
-                            strict=False,
+                            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                         )
                     ),
                 ),
@@ -1523,9 +1446,9 @@ def GreaterOrEqual(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is at least B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_GreaterOrEqual_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_GreaterOrEqual_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1534,9 +1457,8 @@ def GreaterOrEqual(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1547,9 +1469,8 @@ def GreaterOrEqual(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1562,16 +1483,15 @@ def GreaterOrEqual(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", A.dtype)
     if len(C_shape) > 10:
         rt.doubt(doubts, "rank", len(C_shape))
-    if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+    if not rt.all_at_most(C_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1579,7 +1499,7 @@ def GreaterOrEqual(
             C_shape,
             holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+    if not rt.all_at_most(C_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1615,15 +1535,14 @@ def GreaterOrEqual(
         values = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -1636,9 +1555,7 @@ def GreaterOrEqual(
                 and rt.all(
                     m_4 == 1 or m_4 == n_4
                     for m_4, n_4 in zip(
-                        (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                        B.dims,
-                        strict=False,
+                        (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                     )
                 )
             )
@@ -1647,9 +1564,7 @@ def GreaterOrEqual(
                 and rt.all(
                     m_5 == 1 or m_5 == n_5
                     for m_5, n_5 in zip(
-                        (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                        A.dims,
-                        strict=False,
+                        (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                     )
                 )
             )
@@ -1665,18 +1580,14 @@ def GreaterOrEqual(
                     and rt.every(
                         rt.either(m_4 == 1, m_4 == n_4)
                         for m_4, n_4 in zip(
-                            (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                            B.dims,
-                            strict=False,
+                            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                         )
                     ),
                     len(B.dims) <= len(A.dims)
                     and rt.every(
                         rt.either(m_5 == 1, m_5 == n_5)
                         for m_5, n_5 in zip(
-                            (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                            A.dims,
-                            strict=False,
+                            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                         )
                     ),
                 ),
@@ -1700,9 +1611,9 @@ def Less(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is below B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Less_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Less_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1711,9 +1622,8 @@ def Less(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1724,9 +1634,8 @@ def Less(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1739,16 +1648,15 @@ def Less(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", A.dtype)
     if len(C_shape) > 10:
         rt.doubt(doubts, "rank", len(C_shape))
-    if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+    if not rt.all_at_most(C_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1756,7 +1664,7 @@ def Less(
             C_shape,
             holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+    if not rt.all_at_most(C_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1792,15 +1700,14 @@ def Less(
         values = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -1813,9 +1720,7 @@ def Less(
                 and rt.all(
                     m_4 == 1 or m_4 == n_4
                     for m_4, n_4 in zip(
-                        (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                        B.dims,
-                        strict=False,
+                        (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                     )
                 )
             )
@@ -1824,9 +1729,7 @@ def Less(
                 and rt.all(
                     m_5 == 1 or m_5 == n_5
                     for m_5, n_5 in zip(
-                        (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                        A.dims,
-                        strict=False,
+                        (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                     )
                 )
             )
@@ -1842,18 +1745,14 @@ def Less(
                     and rt.every(
                         rt.either(m_4 == 1, m_4 == n_4)
                         for m_4, n_4 in zip(
-                            (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                            B.dims,
-                            strict=False,
+                            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                         )
                     ),
                     len(B.dims) <= len(A.dims)
                     and rt.every(
                         rt.either(m_5 == 1, m_5 == n_5)
                         for m_5, n_5 in zip(
-                            (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                            A.dims,
-                            strict=False,
+                            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                         )
                     ),
                 ),
@@ -1877,9 +1776,9 @@ def LessOrEqual(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether A is at most B."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_LessOrEqual_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LessOrEqual_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1888,9 +1787,8 @@ def LessOrEqual(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -1901,9 +1799,8 @@ def LessOrEqual(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -1916,16 +1813,15 @@ def LessOrEqual(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     if A.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", A.dtype)
     if len(C_shape) > 10:
         rt.doubt(doubts, "rank", len(C_shape))
-    if not rt.all(entry_5 <= 4096 for entry_5 in C_shape[:1]):
+    if not rt.all_at_most(C_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1933,7 +1829,7 @@ def LessOrEqual(
             C_shape,
             holds=rt.every(entry_5 <= 4096 for entry_5 in C_shape[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in C_shape):
+    if not rt.all_at_most(C_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1969,15 +1865,14 @@ def LessOrEqual(
         values = tuple(
             rt.choose(m_3 == n_3, 0, rt.choose(m_3 == 1, 1, 2))
             for m_3, n_3 in zip(
-                (*(1 for entry_9 in B.dims[len(A.dims) :]), *A.dims),
-                (*(1 for entry_10 in A.dims[len(B.dims) :]), *B.dims),
-                strict=False,
+                (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
             )
             if not (m_3 == 1 and n_3 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values), values, strict=False)
+            for i, value in rt.enumerate(values)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(C_shape))
@@ -1990,9 +1885,7 @@ def LessOrEqual(
                 and rt.all(
                     m_4 == 1 or m_4 == n_4
                     for m_4, n_4 in zip(
-                        (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                        B.dims,
-                        strict=False,
+                        (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                     )
                 )
             )
@@ -2001,9 +1894,7 @@ def LessOrEqual(
                 and rt.all(
                     m_5 == 1 or m_5 == n_5
                     for m_5, n_5 in zip(
-                        (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                        A.dims,
-                        strict=False,
+                        (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                     )
                 )
             )
@@ -2019,18 +1910,14 @@ def LessOrEqual(
                     and rt.every(
                         rt.either(m_4 == 1, m_4 == n_4)
                         for m_4, n_4 in zip(
-                            (*(1 for entry_11 in B.dims[len(A.dims) :]), *A.dims),
-                            B.dims,
-                            strict=False,
+                            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims), B.dims
                         )
                     ),
                     len(B.dims) <= len(A.dims)
                     and rt.every(
                         rt.either(m_5 == 1, m_5 == n_5)
                         for m_5, n_5 in zip(
-                            (*(1 for entry_12 in A.dims[len(B.dims) :]), *B.dims),
-                            A.dims,
-                            strict=False,
+                            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims), A.dims
                         )
                     ),
                 ),
@@ -2055,11 +1942,11 @@ def Where(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes X where a condition holds, and Y elsewhere."""
-    if not (isinstance(condition, Tensor) and condition.complete):
+    if not (type(condition) is Tensor and condition.complete):
         condition = rt.read_argument(_Where_info.parameters[0], condition)
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Where_info.parameters[1], X)
-    if not (isinstance(Y, Tensor) and Y.complete):
+    if not (type(Y) is Tensor and Y.complete):
         Y = rt.read_argument(_Where_info.parameters[2], Y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -2071,17 +1958,15 @@ def Where(
     values = tuple(
         n if m == 1 or n != 1 else m if n == 1 or m != 1 or m == n else rt.UNKNOWN
         for m, n in zip(
-            (*(1 for entry in Y.dims[len(X.dims) :]), *X.dims),
-            (*(1 for entry_2 in X.dims[len(Y.dims) :]), *Y.dims),
-            strict=False,
+            (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
         )
     )
     if not rt.all(
         m_2 == n_2 or m_2 == 1 or n_2 == 1
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in Y.dims[len(X.dims) :]), *X.dims),
-            (*(1 for entry_4 in X.dims[len(Y.dims) :]), *Y.dims),
-            strict=False,
+            (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
         )
     ):
         rt.doubt(
@@ -2092,18 +1977,16 @@ def Where(
             holds=rt.every(
                 rt.either(m_2 == n_2, m_2 == 1, n_2 == 1)
                 for m_2, n_2 in zip(
-                    (*(1 for entry_3 in Y.dims[len(X.dims) :]), *X.dims),
-                    (*(1 for entry_4 in X.dims[len(Y.dims) :]), *Y.dims),
-                    strict=False,
+                    (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+                    (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
                 )
             ),
         )
     if not rt.all(
         m_3 == n_3 or m_3 == 1 or n_3 == 1
         for m_3, n_3 in zip(
-            (*(1 for entry_5 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     ):
         rt.doubt(
@@ -2114,12 +1997,8 @@ def Where(
             holds=rt.every(
                 rt.either(m_3 == n_3, m_3 == 1, n_3 == 1)
                 for m_3, n_3 in zip(
-                    (
-                        *(1 for entry_5 in values[len(condition.dims) :]),
-                        *condition.dims,
-                    ),
-                    (*(1 for entry_6 in condition.dims[len(values) :]), *values),
-                    strict=False,
+                    (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+                    (*(1,) * len(condition.dims[len(values) :]), *values),
                 )
             ),
         )
@@ -2132,9 +2011,8 @@ def Where(
             else m_4 if n_4 == 1 or m_4 != 1 or m_4 == n_4 else rt.UNKNOWN
         )
         for m_4, n_4 in zip(
-            (*(1 for entry_7 in values[len(condition.dims) :]), *condition.dims),
-            (*(1 for entry_8 in condition.dims[len(values) :]), *values),
-            strict=False,
+            (*(1,) * len(values[len(condition.dims) :]), *condition.dims),
+            (*(1,) * len(condition.dims[len(values) :]), *values),
         )
     )
     if not condition.traits.get("constant", rt.UNKNOWN):
@@ -2143,7 +2021,7 @@ def Where(
         rt.doubt(doubts, "types", X.dtype)
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank", len(output_shape))
-    if not rt.all(entry_9 <= 4096 for entry_9 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -2151,7 +2029,7 @@ def Where(
             output_shape,
             holds=rt.every(entry_9 <= 4096 for entry_9 in output_shape[:1]),
         )
-    if not rt.all(entry_10 <= 65536 for entry_10 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -2192,15 +2070,14 @@ def Where(
         values_2 = tuple(
             rt.choose(m_5 == n_5, 0, rt.choose(m_5 == 1, 1, 2))
             for m_5, n_5 in zip(
-                (*(1 for entry_13 in Y.dims[len(X.dims) :]), *X.dims),
-                (*(1 for entry_14 in X.dims[len(Y.dims) :]), *Y.dims),
-                strict=False,
+                (*(1,) * len(Y.dims[len(X.dims) :]), *X.dims),
+                (*(1,) * len(X.dims[len(Y.dims) :]), *Y.dims),
             )
             if not (m_5 == 1 and n_5 == 1)
         )
         merged = rt.total(
             rt.choose(i == 0 or value != rt.at(values_2, i - 1), 1, 0)
-            for i, value in zip(rt.indices(values_2), values_2, strict=False)
+            for i, value in rt.enumerate(values_2)
         )
         if not merged <= 4:
             rt.doubt(doubts, "broadcast", merged, len(output_shape))

@@ -28,11 +28,11 @@ def Conv(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Slides filters over the axes after the channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Conv_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_Conv_info.parameters[1], W)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Conv_info.parameters[2], B)
     if type(auto_pad) is not str:
         auto_pad = rt.read_argument(_Conv_info.parameters[3], auto_pad)
@@ -74,7 +74,7 @@ def Conv(
         rt.doubt(doubts, "valid.lengths/4", len(dilations), len(spatial), spatial)
     if pads is not None and len(pads) != 2 * len(spatial):
         rt.doubt(doubts, "valid.lengths/5", len(pads), 2 * len(spatial), spatial)
-    if not rt.all(entry >= 1 for entry in kernel):
+    if not rt.all_at_least(kernel, 1):
         rt.doubt(
             doubts,
             "valid.geometry/kernel",
@@ -108,8 +108,8 @@ def Conv(
             kernel,
             holds=rt.same(kernel_shape, kernel),
         )
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -120,7 +120,7 @@ def Conv(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -129,7 +129,7 @@ def Conv(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -139,9 +139,9 @@ def Conv(
         )
         // (rt.at(stride, i_2) or 1)
         + 1
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -165,14 +165,14 @@ def Conv(
         rt.doubt(doubts, "rank", len(X.dims))
     if not W.traits.get("constant", rt.UNKNOWN):
         rt.doubt(doubts, "constant_weights", W.traits.get("constant", rt.UNKNOWN))
-    if not rt.all(entry_10 <= 65536 for entry_10 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_10 <= 65536 for entry_10 in X.dims),
         )
-    if not rt.all(entry_11 <= 65536 for entry_11 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -220,7 +220,7 @@ def Conv(
             rt.doubt(doubts, "kernel_volume", volume)
         if rt.any(entry_17 > 256 for entry_17 in stride):
             rt.doubt(doubts, "stride", stride)
-        if not rt.all(entry_18 <= 256 for entry_18 in padding):
+        if not rt.all_at_most(padding, 256):
             rt.doubt(
                 doubts,
                 "padding",
@@ -279,13 +279,10 @@ def Conv(
             )
         if not (
             (
-                rt.all(d_3 <= 18 for d_3 in dilation)
-                and (
-                    rt.all(d_4 <= 1 for d_4 in dilation)
-                    or rt.all(s <= 1 for s in stride)
-                )
+                rt.all_at_most(dilation, 18)
+                and (rt.all_at_most(dilation, 1) or rt.all_at_most(stride, 1))
                 and volume <= 32767
-                and rt.all(n_7 <= 256 for n_7 in (*stride, *padding))
+                and rt.all_at_most((*stride, *padding), 256)
                 and W.traits.get("constant", rt.UNKNOWN)
             )
             or rt.same(padding[: len(padding) // 2], padding[len(padding) // 2 :])
@@ -299,11 +296,8 @@ def Conv(
                 dilation,
                 W.traits.get("constant", rt.UNKNOWN),
                 holds=rt.either(
-                    rt.all(d_3 <= 18 for d_3 in dilation)
-                    and (
-                        rt.all(d_4 <= 1 for d_4 in dilation)
-                        or rt.all(s <= 1 for s in stride)
-                    )
+                    rt.all_at_most(dilation, 18)
+                    and (rt.all_at_most(dilation, 1) or rt.all_at_most(stride, 1))
                     and rt.both(
                         volume <= 32767,
                         rt.every(n_7 <= 256 for n_7 in (*stride, *padding)),
@@ -316,7 +310,7 @@ def Conv(
         if len(X.dims) == 5:
             if not N <= 128:
                 rt.doubt(doubts, "batch_3d", N)
-            if not rt.all(entry_21 <= 9 for entry_21 in kernel[1:]):
+            if not rt.all_at_most(kernel[1:], 9):
                 rt.doubt(
                     doubts,
                     "kernel_3d",
@@ -346,7 +340,7 @@ def Conv(
                     kernel,
                     holds=rt.at(padding, 3) <= rt.at(kernel, 0) // 2,
                 )
-            if not rt.all(entry_22 <= 256 for entry_22 in padding):
+            if not rt.all_at_most(padding, 256):
                 rt.doubt(
                     doubts,
                     "padding_3d/3",
@@ -433,11 +427,11 @@ def ConvTranspose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Spreads each element over a window: the transpose of a Conv."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_ConvTranspose_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_ConvTranspose_info.parameters[1], W)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_ConvTranspose_info.parameters[2], B)
     if type(auto_pad) is not str:
         auto_pad = rt.read_argument(_ConvTranspose_info.parameters[3], auto_pad)
@@ -484,7 +478,7 @@ def ConvTranspose(
         rt.doubt(doubts, "valid.lengths/4", len(dilations), len(spatial), spatial)
     if pads is not None and len(pads) != 2 * len(spatial):
         rt.doubt(doubts, "valid.lengths/5", len(pads), 2 * len(spatial), spatial)
-    if not rt.all(entry >= 1 for entry in kernel):
+    if not rt.all_at_least(kernel, 1):
         rt.doubt(
             doubts,
             "valid.geometry/kernel",
@@ -525,13 +519,13 @@ def ConvTranspose(
     M = Mg * group
     if B is not None and not rt.same(B.dims, (M,)):
         rt.doubt(doubts, "valid.bias", B.dims, (M,), M, holds=rt.same(B.dims, (M,)))
-    stride = strides if strides is not None else tuple(1 for entry_7 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_8 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     full = tuple(
         rt.at(stride, i) * (n - 1)
         + (rt.at(output_padding, i) if output_padding is not None else 0)
         + (rt.at(dilation, i) * (rt.at(kernel, i) - 1) + 1)
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     new_sizes = (
         output_shape
@@ -547,13 +541,10 @@ def ConvTranspose(
                     else 0
                 )
             )
-            for i_2, n_2 in zip(rt.indices(full), full, strict=False)
+            for i_2, n_2 in rt.enumerate(full)
         )
     )
-    totals = tuple(
-        n_3 - rt.at(new_sizes, i_3)
-        for i_3, n_3 in zip(rt.indices(full), full, strict=False)
-    )
+    totals = tuple(n_3 - rt.at(new_sizes, i_3) for i_3, n_3 in rt.enumerate(full))
     padding = (
         (
             (*(n_4 // 2 for n_4 in totals), *(n_5 - n_5 // 2 for n_5 in totals))
@@ -561,9 +552,9 @@ def ConvTranspose(
             else (*(n_6 - n_6 // 2 for n_6 in totals), *(n_7 // 2 for n_7 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER") or output_shape is not None
-        else pads if pads is not None else tuple(0 for entry_9 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
-    if not rt.all(entry_10 >= 1 for entry_10 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -588,14 +579,14 @@ def ConvTranspose(
             rt.doubt(doubts, "channels/C", C)
         if not M <= 2048:
             rt.doubt(doubts, "channels/M", M)
-        if not rt.all(entry_11 <= 65536 for entry_11 in spatial):
+        if not rt.all_at_most(spatial, 65536):
             rt.doubt(
                 doubts,
                 "sizes/spatial",
                 spatial,
                 holds=rt.every(entry_11 <= 65536 for entry_11 in spatial),
             )
-        if not rt.all(entry_12 <= 65536 for entry_12 in new_sizes):
+        if not rt.all_at_most(new_sizes, 65536):
             rt.doubt(
                 doubts,
                 "sizes/new_sizes",
@@ -638,7 +629,7 @@ def ConvTranspose(
                 // 8
                 <= 1073741824,
             )
-        if not rt.all(entry_17 <= 14 for entry_17 in kernel):
+        if not rt.all_at_most(kernel, 14):
             rt.doubt(
                 doubts,
                 "kernel/1",
@@ -655,20 +646,20 @@ def ConvTranspose(
             )
         if rt.any(entry_20 > 14 for entry_20 in stride):
             rt.doubt(doubts, "stride/1", stride)
-        if not rt.all(s <= k for s, k in zip(stride, kernel, strict=False)):
+        if not rt.all(s <= k for s, k in zip(stride, kernel)):
             rt.doubt(
                 doubts,
                 "stride/2",
                 stride,
                 kernel,
-                holds=rt.every(s <= k for s, k in zip(stride, kernel, strict=False)),
+                holds=rt.every(s <= k for s, k in zip(stride, kernel)),
             )
         if rt.any(entry_21 != 1 for entry_21 in dilation):
             rt.doubt(doubts, "dilation", dilation)
         if not rt.all(
             rt.at(padding, i_4)
             <= k_2 // (rt.at(stride, i_4) or 1) - rt.at(stride, i_4) % 2
-            for i_4, k_2 in zip(rt.indices(kernel), kernel, strict=False)
+            for i_4, k_2 in rt.enumerate(kernel)
         ):
             rt.doubt(
                 doubts,
@@ -679,7 +670,7 @@ def ConvTranspose(
                 holds=rt.every(
                     rt.at(padding, i_4)
                     <= k_2 // (rt.at(stride, i_4) or 1) - rt.at(stride, i_4) % 2
-                    for i_4, k_2 in zip(rt.indices(kernel), kernel, strict=False)
+                    for i_4, k_2 in rt.enumerate(kernel)
                 ),
             )
         if output_padding is not None and rt.any(
@@ -693,7 +684,7 @@ def ConvTranspose(
                 (k_3 - 1 + rt.at(padding, i_5) % (rt.at(stride, i_5) or 1))
                 // (rt.at(stride, i_5) or 1)
                 + 1
-                for i_5, k_3 in zip(rt.indices(kernel), kernel, strict=False)
+                for i_5, k_3 in rt.enumerate(kernel)
             )
         )
         if not volume <= 32767:
@@ -719,11 +710,11 @@ def Gemm(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies two matrices, and adds a third."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Gemm_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Gemm_info.parameters[1], B)
-    if C is not None and not (isinstance(C, Tensor) and C.complete):
+    if C is not None and not (type(C) is Tensor and C.complete):
         C = rt.read_argument(_Gemm_info.parameters[2], C)
     alpha = rt.read_argument(_Gemm_info.parameters[3], alpha)
     beta = rt.read_argument(_Gemm_info.parameters[4], beta)
@@ -739,8 +730,12 @@ def Gemm(
         rt.doubt(doubts, "valid.A", A.dims)
     if len(B.dims) != 2:
         rt.doubt(doubts, "valid.B", B.dims)
-    M = rt.at(A.dims, 0) if transA == 0 else rt.at(A.dims, 1)
-    K = rt.at(A.dims, 1) if transA == 0 else rt.at(A.dims, 0)
+    if transA == 0:
+        M = rt.at(A.dims, 0)
+        K = rt.at(A.dims, 1)
+    else:
+        M = rt.at(A.dims, 1)
+        K = rt.at(A.dims, 0)
     N = rt.at(B.dims, 1) if transB == 0 else rt.at(B.dims, 0)
     if not K == (rt.at(B.dims, 0) if transB == 0 else rt.at(B.dims, 1)):
         rt.doubt(
@@ -757,9 +752,7 @@ def Gemm(
         len(a) <= 2
         and rt.all(
             m == 1 or m == n
-            for m, n in zip(
-                (*(1 for entry_5 in (M, N)[len(a) :]), *a), (M, N), strict=False
-            )
+            for m, n in zip((*(1,) * len((M, N)[len(a) :]), *a), (M, N))
         )
     ):
         rt.doubt(
@@ -770,9 +763,7 @@ def Gemm(
             holds=len(a) <= 2
             and rt.every(
                 rt.either(m == 1, m == n)
-                for m, n in zip(
-                    (*(1 for entry_5 in (M, N)[len(a) :]), *a), (M, N), strict=False
-                )
+                for m, n in zip((*(1,) * len((M, N)[len(a) :]), *a), (M, N))
             ),
         )
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -895,9 +886,9 @@ def MatMul(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies matrices, broadcasting the axes before them."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_MatMul_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_MatMul_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -924,11 +915,7 @@ def MatMul(
     b = B.dims[:-2]
     if not rt.all(
         m == n or m == 1 or n == 1
-        for m, n in zip(
-            (*(1 for entry in b[len(a) :]), *a),
-            (*(1 for entry_2 in a[len(b) :]), *b),
-            strict=False,
-        )
+        for m, n in zip((*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b))
     ):
         rt.doubt(
             doubts,
@@ -938,9 +925,7 @@ def MatMul(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(a) :]), *a),
-                    (*(1 for entry_2 in a[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(a) :]), *a), (*(1,) * len(a[len(b) :]), *b)
                 )
             ),
         )
@@ -953,9 +938,7 @@ def MatMul(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(a_2) :]), *a_2),
-            (*(1 for entry_4 in a_2[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(a_2) :]), *a_2), (*(1,) * len(a_2[len(b_2) :]), *b_2)
         )
     )
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -1019,9 +1002,9 @@ def MatMul(
                     ),
                 )
     shape = A.dims[:-2]
-    left = (*(1 for entry_5 in batch[len(shape) :]), *shape)
+    left = (*(1,) * len(batch[len(shape) :]), *shape)
     shape_2 = B.dims[:-2]
-    right = (*(1 for entry_6 in batch[len(shape_2) :]), *shape_2)
+    right = (*(1,) * len(batch[len(shape_2) :]), *shape_2)
     if (len(A.dims) < 2 or len(A.dims) > 10) and not (
         len(B.dims) <= 2 and B.traits.get("constant", rt.UNKNOWN)
     ):
@@ -1103,7 +1086,7 @@ def MatMul(
         )
     if not (
         (len(B.dims) <= 2 and B.traits.get("constant", rt.UNKNOWN))
-        or rt.all(entry_7 <= 4096 for entry_7 in batch)
+        or rt.all_at_most(batch, 4096)
     ):
         rt.doubt(
             doubts,
@@ -1156,7 +1139,7 @@ def MatMul(
         (len(B.dims) <= 2 and B.traits.get("constant", rt.UNKNOWN))
         or rt.all(
             n_3 == rt.at(batch, i) or rt.product(right[i:]) == 1
-            for i, n_3 in zip(rt.indices(right), right, strict=False)
+            for i, n_3 in rt.enumerate(right)
         )
     ):
         rt.doubt(
@@ -1179,7 +1162,7 @@ def MatMul(
                 len(B.dims) <= 2 and B.traits.get("constant", rt.UNKNOWN),
                 rt.every(
                     rt.either(n_3 == rt.at(batch, i), rt.product(right[i:]) == 1)
-                    for i, n_3 in zip(rt.indices(right), right, strict=False)
+                    for i, n_3 in rt.enumerate(right)
                 ),
             ),
         )
@@ -1211,21 +1194,19 @@ def LSTM(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Long short-term memory over a sequence."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LSTM_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_LSTM_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_LSTM_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LSTM_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_LSTM_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_LSTM_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_LSTM_info.parameters[6], activation_alpha)
@@ -1241,11 +1222,9 @@ def LSTM(
         hidden_size = rt.read_argument(_LSTM_info.parameters[11], hidden_size)
     if type(layout) is not int:
         layout = rt.read_argument(_LSTM_info.parameters[12], layout)
-    if initial_c is not None and not (
-        isinstance(initial_c, Tensor) and initial_c.complete
-    ):
+    if initial_c is not None and not (type(initial_c) is Tensor and initial_c.complete):
         initial_c = rt.read_argument(_LSTM_info.parameters[13], initial_c)
-    if P is not None and not (isinstance(P, Tensor) and P.complete):
+    if P is not None and not (type(P) is Tensor and P.complete):
         P = rt.read_argument(_LSTM_info.parameters[14], P)
     if type(input_forget) is not int:
         input_forget = rt.read_argument(_LSTM_info.parameters[15], input_forget)
@@ -1301,8 +1280,12 @@ def LSTM(
             (D, 3 * H),
             holds=rt.both(P.dims[0] == D, P.dims[1] == 3 * H),
         )
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(
@@ -1391,21 +1374,19 @@ def GRU(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Gated recurrent units over a sequence."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GRU_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_GRU_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_GRU_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_GRU_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_GRU_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_GRU_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_GRU_info.parameters[6], activation_alpha)
@@ -1462,8 +1443,12 @@ def GRU(
         )
     if direction not in ("forward", "reverse", "bidirectional"):
         rt.doubt(doubts, "valid.direction", direction)
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(

@@ -21,9 +21,9 @@ def And(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether both are true."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_And_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_And_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -37,9 +37,8 @@ def And(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -50,9 +49,8 @@ def And(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -65,9 +63,8 @@ def And(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -93,12 +90,12 @@ def DequantizeLinear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Turns integers into the numbers that they stand for."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_DequantizeLinear_info.parameters[0], x)
-    if not (isinstance(x_scale, Tensor) and x_scale.complete):
+    if not (type(x_scale) is Tensor and x_scale.complete):
         x_scale = rt.read_argument(_DequantizeLinear_info.parameters[1], x_scale)
     if x_zero_point is not None and not (
-        isinstance(x_zero_point, Tensor) and x_zero_point.complete
+        type(x_zero_point) is Tensor and x_zero_point.complete
     ):
         x_zero_point = rt.read_argument(
             _DequantizeLinear_info.parameters[2], x_zero_point
@@ -132,7 +129,7 @@ def EyeLike(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A matrix with ones on a diagonal."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_EyeLike_info.parameters[0], input)
     if dtype is not None and type(dtype) is not int:
         dtype = rt.read_argument(_EyeLike_info.parameters[1], dtype)
@@ -165,9 +162,9 @@ def GatherND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks slices by their leading coordinates."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_GatherND_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_GatherND_info.parameters[1], indices)
     if type(batch_dims) is not int:
         batch_dims = rt.read_argument(_GatherND_info.parameters[2], batch_dims)
@@ -190,11 +187,7 @@ def GatherND(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (
         *leading,
-        *(
-            n
-            for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
-            if i >= batch_dims + depth
-        ),
+        *(n for i, n in rt.enumerate(data.dims) if i >= batch_dims + depth),
     )
     rt.doubt(doubts, "cpu")
     return rt.conclude(
@@ -213,7 +206,7 @@ def GlobalLpPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The norm of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalLpPool_info.parameters[0], X)
     if type(p) is not int:
         p = rt.read_argument(_GlobalLpPool_info.parameters[1], p)
@@ -228,7 +221,7 @@ def GlobalLpPool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
+    Y_shape = (N, C, *(1,) * len(spatial))
     rt.doubt(doubts, "cpu")
     if len(X.dims) != 4:
         rt.doubt(doubts, "cpu_rank", len(X.dims))
@@ -251,7 +244,7 @@ def LRN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by a power of the squares in neighbouring channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LRN_info.parameters[0], X)
     if type(size) is not int:
         size = rt.read_argument(_LRN_info.parameters[1], size)
@@ -286,7 +279,7 @@ def LogSoftmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of the Softmax."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LogSoftmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_LogSoftmax_info.parameters[1], axis)
@@ -317,7 +310,7 @@ def LpNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by the norm along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_LpNormalization_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_LpNormalization_info.parameters[1], axis)
@@ -360,7 +353,7 @@ def LpPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The norm of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LpPool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_LpPool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -414,8 +407,8 @@ def LpPool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -426,7 +419,7 @@ def LpPool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -435,7 +428,7 @@ def LpPool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -481,9 +474,9 @@ def LpPool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -512,9 +505,9 @@ def MaxRoiPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Pools each region of an image to one size, by its largest elements."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_MaxRoiPool_info.parameters[0], X)
-    if not (isinstance(rois, Tensor) and rois.complete):
+    if not (type(rois) is Tensor and rois.complete):
         rois = rt.read_argument(_MaxRoiPool_info.parameters[1], rois)
     spatial_scale = rt.read_argument(_MaxRoiPool_info.parameters[3], spatial_scale)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -532,13 +525,12 @@ def MaxRoiPool(
         rt.doubt(doubts, "valid.rois/1", rois.dims)
     if len(rois.dims) == 2 and not entry == 5:
         rt.doubt(doubts, "valid.rois/2", rois.dims, holds=entry == 5)
-    if (
-        type(pooled_shape) is tuple
-        and len(pooled_shape) == 2
-        and type(pooled_shape[0]) is type(pooled_shape[1]) is int
-    ):
-        PH, PW = pooled_shape
-    else:
+    PH, PW = (
+        pooled_shape
+        if type(pooled_shape) is tuple and len(pooled_shape) == 2
+        else (None, None)
+    )
+    if type(PH) is not int or type(PW) is not int:
         pooled_shape = rt.read_argument(_MaxRoiPool_info.parameters[2], pooled_shape)
         PH, PW = pooled_shape if len(pooled_shape) == 2 else (0, 0)
         if len(pooled_shape) != 2:
@@ -567,9 +559,9 @@ def Mod(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The remainder of a division."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Mod_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Mod_info.parameters[1], B)
     if type(fmod) is not int:
         fmod = rt.read_argument(_Mod_info.parameters[2], fmod)
@@ -581,9 +573,8 @@ def Mod(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -594,9 +585,8 @@ def Mod(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -609,9 +599,8 @@ def Mod(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -628,7 +617,7 @@ def Neg(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The negative."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Neg_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -651,7 +640,7 @@ def Not(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Swaps true and false."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Not_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -684,11 +673,11 @@ def OneHot(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Marks each index on a new axis."""
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_OneHot_info.parameters[0], indices)
-    if not (isinstance(depth, Tensor) and depth.complete):
+    if not (type(depth) is Tensor and depth.complete):
         depth = rt.read_argument(_OneHot_info.parameters[1], depth)
-    if not (isinstance(values, Tensor) and values.complete):
+    if not (type(values) is Tensor and values.complete):
         values = rt.read_argument(_OneHot_info.parameters[2], values)
     if type(axis) is not int:
         axis = rt.read_argument(_OneHot_info.parameters[3], axis)
@@ -728,9 +717,9 @@ def Or(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Whether either is true."""
-    if not (isinstance(A, Tensor) and A.complete):
+    if not (type(A) is Tensor and A.complete):
         A = rt.read_argument(_Or_info.parameters[0], A)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_Or_info.parameters[1], B)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -744,9 +733,8 @@ def Or(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     ):
         rt.doubt(
@@ -757,9 +745,8 @@ def Or(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in B.dims[len(A.dims) :]), *A.dims),
-                    (*(1 for entry_2 in A.dims[len(B.dims) :]), *B.dims),
-                    strict=False,
+                    (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+                    (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
                 )
             ),
         )
@@ -772,9 +759,8 @@ def Or(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in B.dims[len(A.dims) :]), *A.dims),
-            (*(1 for entry_4 in A.dims[len(B.dims) :]), *B.dims),
-            strict=False,
+            (*(1,) * len(B.dims[len(A.dims) :]), *A.dims),
+            (*(1,) * len(A.dims[len(B.dims) :]), *B.dims),
         )
     )
     rt.doubt(doubts, "cpu")
@@ -800,12 +786,12 @@ def QuantizeLinear(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds to integers, by a scale and a zero point."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_QuantizeLinear_info.parameters[0], x)
-    if not (isinstance(y_scale, Tensor) and y_scale.complete):
+    if not (type(y_scale) is Tensor and y_scale.complete):
         y_scale = rt.read_argument(_QuantizeLinear_info.parameters[1], y_scale)
     if y_zero_point is not None and not (
-        isinstance(y_zero_point, Tensor) and y_zero_point.complete
+        type(y_zero_point) is Tensor and y_zero_point.complete
     ):
         y_zero_point = rt.read_argument(
             _QuantizeLinear_info.parameters[2], y_zero_point
@@ -877,7 +863,7 @@ def RandomUniformLike(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Random numbers in the shape of a tensor."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_RandomUniformLike_info.parameters[0], input)
     if dtype is not None and type(dtype) is not int:
         dtype = rt.read_argument(_RandomUniformLike_info.parameters[1], dtype)
@@ -914,11 +900,11 @@ def Range(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Evenly spaced numbers."""
-    if not (isinstance(start, Tensor) and start.complete):
+    if not (type(start) is Tensor and start.complete):
         start = rt.read_argument(_Range_info.parameters[0], start)
-    if not (isinstance(limit, Tensor) and limit.complete):
+    if not (type(limit) is Tensor and limit.complete):
         limit = rt.read_argument(_Range_info.parameters[1], limit)
-    if not (isinstance(delta, Tensor) and delta.complete):
+    if not (type(delta) is Tensor and delta.complete):
         delta = rt.read_argument(_Range_info.parameters[2], delta)
     if type(stash_type) is not int:
         stash_type = rt.read_argument(_Range_info.parameters[3], stash_type)
@@ -969,9 +955,9 @@ def ReduceLogSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of a sum over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceLogSum_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceLogSum_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceLogSum_info.parameters[2], keepdims)
@@ -998,10 +984,7 @@ def ReduceLogSum(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1021,8 +1004,8 @@ def ReduceLogSum(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1053,9 +1036,9 @@ def ReduceLogSumExp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logarithm of a sum of exponentials."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceLogSumExp_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceLogSumExp_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceLogSumExp_info.parameters[2], keepdims)
@@ -1082,10 +1065,7 @@ def ReduceLogSumExp(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1105,8 +1085,8 @@ def ReduceLogSumExp(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1137,9 +1117,9 @@ def ReduceMin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The smallest element over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMin_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMin_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMin_info.parameters[2], keepdims)
@@ -1166,10 +1146,7 @@ def ReduceMin(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1189,8 +1166,8 @@ def ReduceMin(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1221,9 +1198,9 @@ def ReduceProd(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceProd_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceProd_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceProd_info.parameters[2], keepdims)
@@ -1250,10 +1227,7 @@ def ReduceProd(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1273,8 +1247,8 @@ def ReduceProd(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1305,9 +1279,9 @@ def ReduceSumSquare(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up squares over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceSumSquare_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceSumSquare_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceSumSquare_info.parameters[2], keepdims)
@@ -1334,10 +1308,7 @@ def ReduceSumSquare(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1357,8 +1328,8 @@ def ReduceSumSquare(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rt.doubt(doubts, "cpu")
@@ -1389,9 +1360,9 @@ def ReverseSequence(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reverses the start of each sequence of a batch."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_ReverseSequence_info.parameters[0], input)
-    if not (isinstance(sequence_lens, Tensor) and sequence_lens.complete):
+    if not (type(sequence_lens) is Tensor and sequence_lens.complete):
         sequence_lens = rt.read_argument(
             _ReverseSequence_info.parameters[1], sequence_lens
         )
@@ -1451,11 +1422,11 @@ def RoiAlign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Pools each region of an image to one size."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_RoiAlign_info.parameters[0], X)
-    if not (isinstance(rois, Tensor) and rois.complete):
+    if not (type(rois) is Tensor and rois.complete):
         rois = rt.read_argument(_RoiAlign_info.parameters[1], rois)
-    if not (isinstance(batch_indices, Tensor) and batch_indices.complete):
+    if not (type(batch_indices) is Tensor and batch_indices.complete):
         batch_indices = rt.read_argument(_RoiAlign_info.parameters[2], batch_indices)
     if type(coordinate_transformation_mode) is not str:
         coordinate_transformation_mode = rt.read_argument(
@@ -1535,11 +1506,11 @@ def ScatterND(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy with slices replaced."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ScatterND_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_ScatterND_info.parameters[1], indices)
-    if not (isinstance(updates, Tensor) and updates.complete):
+    if not (type(updates) is Tensor and updates.complete):
         updates = rt.read_argument(_ScatterND_info.parameters[2], updates)
     if type(reduction) is not str:
         reduction = rt.read_argument(_ScatterND_info.parameters[3], reduction)
@@ -1612,7 +1583,7 @@ def ThresholdedRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sets elements up to a threshold to zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_ThresholdedRelu_info.parameters[0], X)
     alpha = rt.read_argument(_ThresholdedRelu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -1641,9 +1612,9 @@ def CumSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Running sums along an axis."""
-    if not (isinstance(x, Tensor) and x.complete):
+    if not (type(x) is Tensor and x.complete):
         x = rt.read_argument(_CumSum_info.parameters[0], x)
-    if not (isinstance(axis, Tensor) and axis.complete) and type(axis) is not int:
+    if not (type(axis) is Tensor and axis.complete) and type(axis) is not int:
         axis = rt.read_argument(_CumSum_info.parameters[1], axis)
     if type(exclusive) is not int:
         exclusive = rt.read_argument(_CumSum_info.parameters[2], exclusive)
@@ -1692,21 +1663,19 @@ def RNN(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A plain recurrent layer."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_RNN_info.parameters[0], X)
-    if not (isinstance(W, Tensor) and W.complete):
+    if not (type(W) is Tensor and W.complete):
         W = rt.read_argument(_RNN_info.parameters[1], W)
-    if not (isinstance(R, Tensor) and R.complete):
+    if not (type(R) is Tensor and R.complete):
         R = rt.read_argument(_RNN_info.parameters[2], R)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_RNN_info.parameters[3], B)
     if sequence_lens is not None and not (
-        isinstance(sequence_lens, Tensor) and sequence_lens.complete
+        type(sequence_lens) is Tensor and sequence_lens.complete
     ):
         sequence_lens = rt.read_argument(_RNN_info.parameters[4], sequence_lens)
-    if initial_h is not None and not (
-        isinstance(initial_h, Tensor) and initial_h.complete
-    ):
+    if initial_h is not None and not (type(initial_h) is Tensor and initial_h.complete):
         initial_h = rt.read_argument(_RNN_info.parameters[5], initial_h)
     if activation_alpha is not None:
         activation_alpha = rt.read_argument(_RNN_info.parameters[6], activation_alpha)
@@ -1759,8 +1728,12 @@ def RNN(
         )
     if direction not in ("forward", "reverse", "bidirectional"):
         rt.doubt(doubts, "valid.direction", direction)
-    L = rt.at(X.dims, 0) if layout == 0 else rt.at(X.dims, 1)
-    N = rt.at(X.dims, 1) if layout == 0 else rt.at(X.dims, 0)
+    if layout == 0:
+        L = rt.at(X.dims, 0)
+        N = rt.at(X.dims, 1)
+    else:
+        L = rt.at(X.dims, 1)
+        N = rt.at(X.dims, 0)
     state = (D, N, H) if layout == 0 else (N, D, H)
     if not D == (2 if direction == "bidirectional" else 1):
         rt.doubt(
@@ -1835,11 +1808,11 @@ def ScatterElements(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A copy with single elements replaced."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ScatterElements_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_ScatterElements_info.parameters[1], indices)
-    if not (isinstance(updates, Tensor) and updates.complete):
+    if not (type(updates) is Tensor and updates.complete):
         updates = rt.read_argument(_ScatterElements_info.parameters[2], updates)
     if type(axis) is not int:
         axis = rt.read_argument(_ScatterElements_info.parameters[3], axis)

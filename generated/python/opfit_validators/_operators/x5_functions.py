@@ -20,7 +20,7 @@ def Abs(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The magnitude."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Abs_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -33,7 +33,7 @@ def Abs(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -41,7 +41,7 @@ def Abs(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -69,7 +69,7 @@ def Acos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Acos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -82,7 +82,7 @@ def Acos(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -90,7 +90,7 @@ def Acos(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -121,7 +121,7 @@ def Acosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Acosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -134,7 +134,7 @@ def Acosh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -142,7 +142,7 @@ def Acosh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -173,7 +173,7 @@ def Asin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Asin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -186,7 +186,7 @@ def Asin(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -194,7 +194,7 @@ def Asin(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -225,7 +225,7 @@ def Asinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Asinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -238,7 +238,7 @@ def Asinh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -246,7 +246,7 @@ def Asinh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -277,7 +277,7 @@ def Atan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Atan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -290,7 +290,7 @@ def Atan(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -298,7 +298,7 @@ def Atan(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -329,7 +329,7 @@ def Atanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The inverse hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Atanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -342,7 +342,7 @@ def Atanh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -350,7 +350,7 @@ def Atanh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -381,7 +381,7 @@ def Ceil(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds up."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Ceil_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -394,7 +394,7 @@ def Ceil(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -402,7 +402,7 @@ def Ceil(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -430,7 +430,7 @@ def Cos(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cos_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -443,7 +443,7 @@ def Cos(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -451,7 +451,7 @@ def Cos(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -482,7 +482,7 @@ def Cosh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic cosine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cosh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -495,7 +495,7 @@ def Cosh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -503,7 +503,7 @@ def Cosh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -535,7 +535,7 @@ def Elu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """An exponential below zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Elu_info.parameters[0], X)
     alpha = rt.read_argument(_Elu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -549,7 +549,7 @@ def Elu(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -557,7 +557,7 @@ def Elu(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -585,7 +585,7 @@ def Erf(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The error function."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Erf_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -598,7 +598,7 @@ def Erf(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -606,7 +606,7 @@ def Erf(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -637,7 +637,7 @@ def Exp(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The exponential."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Exp_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -650,7 +650,7 @@ def Exp(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -658,7 +658,7 @@ def Exp(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -689,7 +689,7 @@ def Floor(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds down."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Floor_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -702,7 +702,7 @@ def Floor(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -710,7 +710,7 @@ def Floor(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -740,7 +740,7 @@ def HardSigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A Sigmoid made of straight pieces."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_HardSigmoid_info.parameters[0], X)
     alpha = rt.read_argument(_HardSigmoid_info.parameters[1], alpha)
     beta = rt.read_argument(_HardSigmoid_info.parameters[2], beta)
@@ -755,7 +755,7 @@ def HardSigmoid(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -763,7 +763,7 @@ def HardSigmoid(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -794,7 +794,7 @@ def LeakyRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LeakyRelu_info.parameters[0], X)
     alpha = rt.read_argument(_LeakyRelu_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -808,7 +808,7 @@ def LeakyRelu(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -816,7 +816,7 @@ def LeakyRelu(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -846,7 +846,7 @@ def Log(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The natural logarithm."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Log_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -859,7 +859,7 @@ def Log(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -867,7 +867,7 @@ def Log(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -898,7 +898,7 @@ def Reciprocal(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """One over the element."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Reciprocal_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -911,7 +911,7 @@ def Reciprocal(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -919,7 +919,7 @@ def Reciprocal(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -949,7 +949,7 @@ def Round(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Rounds to the nearest integer, and halves to the even one."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Round_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -962,7 +962,7 @@ def Round(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -970,7 +970,7 @@ def Round(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1000,7 +1000,7 @@ def Selu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A scaled Elu."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Selu_info.parameters[0], X)
     alpha = rt.read_argument(_Selu_info.parameters[1], alpha)
     gamma = rt.read_argument(_Selu_info.parameters[2], gamma)
@@ -1015,7 +1015,7 @@ def Selu(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1023,7 +1023,7 @@ def Selu(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1051,7 +1051,7 @@ def Sigmoid(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The logistic function."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Sigmoid_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1064,7 +1064,7 @@ def Sigmoid(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1072,7 +1072,7 @@ def Sigmoid(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1100,7 +1100,7 @@ def Sign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sign, as -1, 0 or 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sign_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1113,7 +1113,7 @@ def Sign(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1121,7 +1121,7 @@ def Sign(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1152,7 +1152,7 @@ def Sin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sin_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1165,7 +1165,7 @@ def Sin(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1173,7 +1173,7 @@ def Sin(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1204,7 +1204,7 @@ def Sinh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic sine."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Sinh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1217,7 +1217,7 @@ def Sinh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1225,7 +1225,7 @@ def Sinh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1256,7 +1256,7 @@ def Softplus(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A smooth Relu."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Softplus_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1269,7 +1269,7 @@ def Softplus(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1277,7 +1277,7 @@ def Softplus(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1305,7 +1305,7 @@ def Softsign(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by one more than the magnitude."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Softsign_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1318,7 +1318,7 @@ def Softsign(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1326,7 +1326,7 @@ def Softsign(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1357,7 +1357,7 @@ def Sqrt(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The square root."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Sqrt_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1370,7 +1370,7 @@ def Sqrt(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1378,7 +1378,7 @@ def Sqrt(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1406,7 +1406,7 @@ def Tan(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tan_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1419,7 +1419,7 @@ def Tan(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1427,7 +1427,7 @@ def Tan(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1458,7 +1458,7 @@ def Tanh(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The hyperbolic tangent."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tanh_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1471,7 +1471,7 @@ def Tanh(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1479,7 +1479,7 @@ def Tanh(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1511,7 +1511,7 @@ def Gelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies by the normal distribution function."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Gelu_info.parameters[0], X)
     if type(approximate) is not str:
         approximate = rt.read_argument(_Gelu_info.parameters[1], approximate)
@@ -1528,7 +1528,7 @@ def Gelu(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1536,7 +1536,7 @@ def Gelu(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1564,7 +1564,7 @@ def HardSwish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A Swish made of straight pieces."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_HardSwish_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1577,7 +1577,7 @@ def HardSwish(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1585,7 +1585,7 @@ def HardSwish(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1615,7 +1615,7 @@ def Mish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies by the Tanh of the Softplus."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Mish_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -1628,7 +1628,7 @@ def Mish(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1636,7 +1636,7 @@ def Mish(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1665,7 +1665,7 @@ def Swish(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Multiplies by the Sigmoid."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Swish_info.parameters[0], X)
     alpha = rt.read_argument(_Swish_info.parameters[1], alpha)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -1679,7 +1679,7 @@ def Swish(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1687,7 +1687,7 @@ def Swish(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1715,7 +1715,7 @@ def Relu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Sets negative elements to zero."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Relu_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1745,7 +1745,7 @@ def Relu(
             rt.doubt(doubts, "types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "rank", len(X.dims))
-        if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -1753,7 +1753,7 @@ def Relu(
                 X.dims,
                 holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
             )
-        if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -1784,11 +1784,11 @@ def Clip(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Keeps elements between two bounds."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Clip_info.parameters[0], input)
-    if min is not None and not (isinstance(min, Tensor) and min.complete):
+    if min is not None and not (type(min) is Tensor and min.complete):
         min = rt.read_argument(_Clip_info.parameters[1], min)
-    if max is not None and not (isinstance(max, Tensor) and max.complete):
+    if max is not None and not (type(max) is Tensor and max.complete):
         max = rt.read_argument(_Clip_info.parameters[2], max)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1816,7 +1816,7 @@ def Clip(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry_3 <= 4096 for entry_3 in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1824,7 +1824,7 @@ def Clip(
             input.dims,
             holds=rt.every(entry_3 <= 4096 for entry_3 in input.dims[:1]),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1877,9 +1877,9 @@ def Pow(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Raises to a power."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Pow_info.parameters[0], X)
-    if not (isinstance(Y, Tensor) and Y.complete):
+    if not (type(Y) is Tensor and Y.complete):
         Y = rt.read_argument(_Pow_info.parameters[1], Y)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1889,9 +1889,8 @@ def Pow(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry in b[len(X.dims) :]), *X.dims),
-            (*(1 for entry_2 in X.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -1901,9 +1900,8 @@ def Pow(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry in b[len(X.dims) :]), *X.dims),
-                    (*(1 for entry_2 in X.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(X.dims) :]), *X.dims),
+                    (*(1,) * len(X.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -1917,16 +1915,15 @@ def Pow(
             else m_2 if n_2 == 1 or m_2 != 1 or m_2 == n_2 else rt.UNKNOWN
         )
         for m_2, n_2 in zip(
-            (*(1 for entry_3 in b_2[len(X.dims) :]), *X.dims),
-            (*(1 for entry_4 in X.dims[len(b_2) :]), *b_2),
-            strict=False,
+            (*(1,) * len(b_2[len(X.dims) :]), *X.dims),
+            (*(1,) * len(X.dims[len(b_2) :]), *b_2),
         )
     )
     if X.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry_5 <= 4096 for entry_5 in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1934,7 +1931,7 @@ def Pow(
             X.dims,
             holds=rt.every(entry_5 <= 4096 for entry_5 in X.dims[:1]),
         )
-    if not rt.all(entry_6 <= 65536 for entry_6 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1969,9 +1966,9 @@ def PRelu(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Scales negative elements by learnt slopes."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_PRelu_info.parameters[0], X)
-    if not (isinstance(slope, Tensor) and slope.complete):
+    if not (type(slope) is Tensor and slope.complete):
         slope = rt.read_argument(_PRelu_info.parameters[1], slope)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1982,9 +1979,7 @@ def PRelu(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in X.dims[len(slope.dims) :]), *slope.dims),
-                X.dims,
-                strict=False,
+                (*(1,) * len(X.dims[len(slope.dims) :]), *slope.dims), X.dims
             )
         )
     ):
@@ -1997,9 +1992,7 @@ def PRelu(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in X.dims[len(slope.dims) :]), *slope.dims),
-                    X.dims,
-                    strict=False,
+                    (*(1,) * len(X.dims[len(slope.dims) :]), *slope.dims), X.dims
                 )
             ),
         )
@@ -2009,11 +2002,10 @@ def PRelu(
         rt.product(slope.dims) == 1,
         len(X.dims) == 4
         and rt.same(
-            (*(1 for entry_3 in X.dims[len(slope.dims) :]), *slope.dims),
-            (1, X.dims[1], 1, 1),
+            (*(1,) * len(X.dims[len(slope.dims) :]), *slope.dims), (1, X.dims[1], 1, 1)
         ),
     )
-    if not rt.all(entry_4 <= 4096 for entry_4 in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -2021,7 +2013,7 @@ def PRelu(
             X.dims,
             holds=rt.every(entry_4 <= 4096 for entry_4 in X.dims[:1]),
         )
-    if not rt.all(entry_5 <= 4096 for entry_5 in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -2035,14 +2027,14 @@ def PRelu(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(X.dims))
-    if not rt.all(entry_6 <= 65536 for entry_6 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_6 <= 65536 for entry_6 in X.dims),
         )
-    if not rt.all(entry_7 <= 65536 for entry_7 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -2131,7 +2123,7 @@ def Softmax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Exponentials that add up to one along an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Softmax_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_Softmax_info.parameters[1], axis)
@@ -2147,7 +2139,7 @@ def Softmax(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -2155,7 +2147,7 @@ def Softmax(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",

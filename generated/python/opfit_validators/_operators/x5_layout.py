@@ -22,9 +22,9 @@ def Reshape(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The same elements in another shape."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Reshape_info.parameters[0], data)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_Reshape_info.parameters[1], shape)
     if type(allowzero) is not int:
         allowzero = rt.read_argument(_Reshape_info.parameters[2], allowzero)
@@ -40,24 +40,17 @@ def Reshape(
     if (
         allowzero == 0
         and isinstance(shape, tuple)
-        and rt.any(
-            n == 0 and i >= len(data.dims)
-            for i, n in zip(rt.indices(shape), shape, strict=False)
-        )
+        and rt.any(n == 0 and i >= len(data.dims) for i, n in rt.enumerate(shape))
     ):
         rt.doubt(doubts, "valid.zeros", allowzero, len(data.dims))
     sizes = tuple(
         rt.at(data.dims, i_2) if allowzero == 0 and n_2 == 0 else n_2
-        for i_2, n_2 in zip(
-            rt.indices(shape if isinstance(shape, tuple) else ()),
-            shape if isinstance(shape, tuple) else (),
-            strict=False,
-        )
+        for i_2, n_2 in rt.enumerate(shape if isinstance(shape, tuple) else ())
     )
     if not isinstance(shape, Tensor):
         total = rt.product(data.dims)
         free_sizes = len(tuple(n_3 for n_3 in sizes if n_3 == -1))
-        if not rt.all(entry_2 >= -1 for entry_2 in sizes):
+        if not rt.all_at_least(sizes, -1):
             rt.doubt(
                 doubts,
                 "valid.sizes/sizes",
@@ -127,14 +120,14 @@ def Reshape(
                 rt.doubt(doubts, "rank/data.rank", len(data.dims))
             if len(reshaped_shape) > 10:
                 rt.doubt(doubts, "rank/reshaped.rank", len(reshaped_shape))
-            if not rt.all(entry_6 <= 65536 for entry_6 in data.dims):
+            if not rt.all_at_most(data.dims, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/data.shape",
                     data.dims,
                     holds=rt.every(entry_6 <= 65536 for entry_6 in data.dims),
                 )
-            if not rt.all(entry_7 <= 65536 for entry_7 in reshaped_shape):
+            if not rt.all_at_most(reshaped_shape, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/reshaped.shape",
@@ -235,7 +228,7 @@ def Flatten(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """A matrix, whose columns start at an axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Flatten_info.parameters[0], input)
     if type(axis) is not int:
         axis = rt.read_argument(_Flatten_info.parameters[1], axis)
@@ -257,14 +250,14 @@ def Flatten(
             rt.doubt(doubts, "rank/input.rank", len(input.dims))
         if len(output_shape) > 10:
             rt.doubt(doubts, "rank/output.rank", len(output_shape))
-        if not rt.all(entry_3 <= 65536 for entry_3 in input.dims):
+        if not rt.all_at_most(input.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/input.shape",
                 input.dims,
                 holds=rt.every(entry_3 <= 65536 for entry_3 in input.dims),
             )
-        if not rt.all(entry_4 <= 65536 for entry_4 in output_shape):
+        if not rt.all_at_most(output_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/output.shape",
@@ -351,9 +344,9 @@ def Squeeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Drops axes of size 1."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Squeeze_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Squeeze_info.parameters[1], axes)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -373,10 +366,7 @@ def Squeeze(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     if isinstance(axes, tuple) and not rt.all(
         rt.at(data.dims, axis) == 1 for axis in axes
@@ -391,7 +381,7 @@ def Squeeze(
     squeezed_format = rt.requested_format(requested, 0) if requested else ""
     squeezed_shape = tuple(
         n
-        for i_2, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_2, n in rt.enumerate(data.dims)
         if (
             not n == 1
             if not isinstance(axes, Tensor) and not isinstance(axes, tuple)
@@ -417,14 +407,14 @@ def Squeeze(
                 rt.doubt(doubts, "rank/data.rank", len(data.dims))
             if len(squeezed_shape) > 10:
                 rt.doubt(doubts, "rank/squeezed.rank", len(squeezed_shape))
-            if not rt.all(entry_4 <= 65536 for entry_4 in data.dims):
+            if not rt.all_at_most(data.dims, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/data.shape",
                     data.dims,
                     holds=rt.every(entry_4 <= 65536 for entry_4 in data.dims),
                 )
-            if not rt.all(entry_5 <= 65536 for entry_5 in squeezed_shape):
+            if not rt.all_at_most(squeezed_shape, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/squeezed.shape",
@@ -525,9 +515,9 @@ def Unsqueeze(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds axes of size 1."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Unsqueeze_info.parameters[0], data)
-    if not (isinstance(axes, Tensor) and axes.complete):
+    if not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Unsqueeze_info.parameters[1], axes)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -548,10 +538,7 @@ def Unsqueeze(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     places = tuple(
         dim_2 + rt.greatest((len(data.dims) + len(added), 1)) if dim_2 < 0 else dim_2
@@ -562,12 +549,10 @@ def Unsqueeze(
     expanded_shape = tuple(
         (
             1
-            if rt.any(entry_3 == i_2 for entry_3 in places)
+            if i_2 in places
             else rt.total(
                 value_2
-                for named, value_2 in zip(
-                    rt.indices(data.dims), data.dims, strict=False
-                )
+                for named, value_2 in rt.enumerate(data.dims)
                 if named == i_2 - rt.total(1 for place in places if place < i_2)
             )
         )
@@ -586,14 +571,14 @@ def Unsqueeze(
                 rt.doubt(doubts, "rank/data.rank", len(data.dims))
             if len(expanded_shape) > 10:
                 rt.doubt(doubts, "rank/expanded.rank", len(expanded_shape))
-            if not rt.all(entry_4 <= 65536 for entry_4 in data.dims):
+            if not rt.all_at_most(data.dims, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/data.shape",
                     data.dims,
                     holds=rt.every(entry_4 <= 65536 for entry_4 in data.dims),
                 )
-            if not rt.all(entry_5 <= 65536 for entry_5 in expanded_shape):
+            if not rt.all_at_most(expanded_shape, 65536):
                 rt.doubt(
                     doubts,
                     "sizes/expanded.shape",
@@ -694,7 +679,7 @@ def Transpose(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reorders the axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Transpose_info.parameters[0], data)
     if perm is not None:
         perm = rt.read_argument(_Transpose_info.parameters[1], perm)
@@ -709,10 +694,7 @@ def Transpose(
         entry < 0 or entry > len(data.dims) - 1 for entry in perm
     ):
         rt.doubt(doubts, "valid.perm/2", perm, len(data.dims))
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.perm/3")
     order = (
         perm
@@ -729,14 +711,14 @@ def Transpose(
             rt.doubt(doubts, "rank/data.rank", len(data.dims))
         if len(transposed_shape) > 10:
             rt.doubt(doubts, "rank/transposed.rank", len(transposed_shape))
-        if not rt.all(entry_3 <= 65536 for entry_3 in data.dims):
+        if not rt.all_at_most(data.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/data.shape",
                 data.dims,
                 holds=rt.every(entry_3 <= 65536 for entry_3 in data.dims),
             )
-        if not rt.all(entry_4 <= 65536 for entry_4 in transposed_shape):
+        if not rt.all_at_most(transposed_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/transposed.shape",
@@ -874,12 +856,10 @@ def Concat(
     concat_result_format = rt.requested_format(requested, 0) if requested else ""
     concat_result_shape = tuple(
         rt.total(rt.at(t_2.dims, along) for t_2 in inputs) if i == along else n
-        for i, n in zip(rt.indices(first), first, strict=False)
+        for i, n in rt.enumerate(first)
     )
     if len(inputs) > 1:
-        if not rt.all(
-            entry <= 4096 for entry in rt.at(inputs, 0, rt.NO_TENSOR).dims[:1]
-        ):
+        if not rt.all_at_most(rt.at(inputs, 0, rt.NO_TENSOR).dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -889,7 +869,7 @@ def Concat(
                     entry <= 4096 for entry in rt.at(inputs, 0, rt.NO_TENSOR).dims[:1]
                 ),
             )
-        if not rt.all(entry_2 <= 4096 for entry_2 in concat_result_shape[:1]):
+        if not rt.all_at_most(concat_result_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -903,9 +883,7 @@ def Concat(
             rt.doubt(doubts, "rank/1", len(rt.at(inputs, 0, rt.NO_TENSOR).dims))
         if len(concat_result_shape) > 10:
             rt.doubt(doubts, "rank/2", len(concat_result_shape))
-        if not rt.all(
-            entry_3 <= 65536 for entry_3 in rt.at(inputs, 0, rt.NO_TENSOR).dims
-        ):
+        if not rt.all_at_most(rt.at(inputs, 0, rt.NO_TENSOR).dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/1",
@@ -914,7 +892,7 @@ def Concat(
                     entry_3 <= 65536 for entry_3 in rt.at(inputs, 0, rt.NO_TENSOR).dims
                 ),
             )
-        if not rt.all(entry_4 <= 65536 for entry_4 in concat_result_shape):
+        if not rt.all_at_most(concat_result_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/2",
@@ -1031,9 +1009,9 @@ def Split(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Cuts an axis into pieces of listed sizes, or into equal ones."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Split_info.parameters[0], input)
-    if split is not None and not (isinstance(split, Tensor) and split.complete):
+    if split is not None and not (type(split) is Tensor and split.complete):
         split = rt.read_argument(_Split_info.parameters[1], split)
     if type(axis) is not int:
         axis = rt.read_argument(_Split_info.parameters[2], axis)
@@ -1061,7 +1039,7 @@ def Split(
         rt.doubt(doubts, "valid.pieces/1")
     if num_outputs is not None and num_outputs < 1:
         rt.doubt(doubts, "valid.pieces/2", num_outputs)
-    if isinstance(split, tuple) and not rt.all(entry >= 0 for entry in split):
+    if isinstance(split, tuple) and not rt.all_at_least(split, 0):
         rt.doubt(
             doubts,
             "valid.sizes/1",
@@ -1088,7 +1066,7 @@ def Split(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry_4 <= 4096 for entry_4 in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1096,7 +1074,7 @@ def Split(
             input.dims,
             holds=rt.every(entry_4 <= 4096 for entry_4 in input.dims[:1]),
         )
-    if not rt.all(entry_5 <= 65536 for entry_5 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1136,7 +1114,7 @@ def Split(
                         if i_2 == along
                         else n
                     )
-                    for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
+                    for i_2, n in rt.enumerate(input.dims)
                 ),
                 outputs_format,
             ),
@@ -1158,15 +1136,15 @@ def Slice(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Takes evenly spaced elements of axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Slice_info.parameters[0], data)
-    if not (isinstance(starts, Tensor) and starts.complete):
+    if not (type(starts) is Tensor and starts.complete):
         starts = rt.read_argument(_Slice_info.parameters[1], starts)
-    if not (isinstance(ends, Tensor) and ends.complete):
+    if not (type(ends) is Tensor and ends.complete):
         ends = rt.read_argument(_Slice_info.parameters[2], ends)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Slice_info.parameters[3], axes)
-    if steps is not None and not (isinstance(steps, Tensor) and steps.complete):
+    if steps is not None and not (type(steps) is Tensor and steps.complete):
         steps = rt.read_argument(_Slice_info.parameters[4], steps)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1201,10 +1179,7 @@ def Slice(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     if isinstance(starts, tuple) and len(starts) > len(data.dims):
         rt.doubt(doubts, "valid.lengths/1", len(starts), len(data.dims))
@@ -1226,7 +1201,7 @@ def Slice(
         and len(steps) != len(starts)
     ):
         rt.doubt(doubts, "valid.lengths/4", len(steps), len(starts))
-    if isinstance(steps, tuple) and rt.any(entry_3 == 0 for entry_3 in steps):
+    if isinstance(steps, tuple) and 0 in steps:
         rt.doubt(doubts, "valid.steps", steps)
     fixed = (
         not isinstance(starts, Tensor)
@@ -1423,7 +1398,7 @@ def Slice(
             )
             else rt.UNKNOWN
         )
-        for i_2, axis in zip(rt.indices(along), along, strict=False)
+        for i_2, axis in rt.enumerate(along)
     )
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
@@ -1433,15 +1408,13 @@ def Slice(
             if not fixed
             else (
                 rt.total(
-                    value_2
-                    for named, value_2 in zip(along, lengths, strict=False)
-                    if named == i_3
+                    value_2 for named, value_2 in zip(along, lengths) if named == i_3
                 )
-                if rt.any(entry_4 == i_3 for entry_4 in along)
+                if i_3 in along
                 else n
             )
         )
-        for i_3, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_3, n in rt.enumerate(data.dims)
     )
     if not fixed:
         rt.doubt(doubts, "bounds", fixed)
@@ -1450,7 +1423,7 @@ def Slice(
     ):
         rt.doubt(doubts, "step", steps)
     if fixed:
-        if not rt.all(entry_6 <= 4096 for entry_6 in data.dims[:1]):
+        if not rt.all_at_most(data.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -1458,7 +1431,7 @@ def Slice(
                 data.dims,
                 holds=rt.every(entry_6 <= 4096 for entry_6 in data.dims[:1]),
             )
-        if not rt.all(entry_7 <= 4096 for entry_7 in output_shape[:1]):
+        if not rt.all_at_most(output_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -1472,14 +1445,14 @@ def Slice(
             rt.doubt(doubts, "rank/data.rank", len(data.dims))
         if len(output_shape) > 10:
             rt.doubt(doubts, "rank/output.rank", len(output_shape))
-        if not rt.all(entry_8 <= 65536 for entry_8 in data.dims):
+        if not rt.all_at_most(data.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/data.shape",
                 data.dims,
                 holds=rt.every(entry_8 <= 65536 for entry_8 in data.dims),
             )
-        if not rt.all(entry_9 <= 65536 for entry_9 in output_shape):
+        if not rt.all_at_most(output_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/output.shape",
@@ -1560,9 +1533,9 @@ def Expand(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Repeats axes of size 1."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Expand_info.parameters[0], input)
-    if not (isinstance(shape, Tensor) and shape.complete):
+    if not (type(shape) is Tensor and shape.complete):
         shape = rt.read_argument(_Expand_info.parameters[1], shape)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1574,7 +1547,7 @@ def Expand(
         if shape.dtype not in ("int32", "int64"):
             rt.doubt(doubts, "valid.shape_list/shape.dtype", shape.dtype)
     b = shape if isinstance(shape, tuple) else ()
-    if isinstance(shape, tuple) and not rt.all(entry >= 0 for entry in shape):
+    if isinstance(shape, tuple) and not rt.all_at_least(shape, 0):
         rt.doubt(
             doubts,
             "valid.broadcast/1",
@@ -1584,9 +1557,8 @@ def Expand(
     if not rt.all(
         m == n or m == 1 or n == 1
         for m, n in zip(
-            (*(1 for entry_2 in b[len(input.dims) :]), *input.dims),
-            (*(1 for entry_3 in input.dims[len(b) :]), *b),
-            strict=False,
+            (*(1,) * len(b[len(input.dims) :]), *input.dims),
+            (*(1,) * len(input.dims[len(b) :]), *b),
         )
     ):
         rt.doubt(
@@ -1596,9 +1568,8 @@ def Expand(
             holds=rt.every(
                 rt.either(m == n, m == 1, n == 1)
                 for m, n in zip(
-                    (*(1 for entry_2 in b[len(input.dims) :]), *input.dims),
-                    (*(1 for entry_3 in input.dims[len(b) :]), *b),
-                    strict=False,
+                    (*(1,) * len(b[len(input.dims) :]), *input.dims),
+                    (*(1,) * len(input.dims[len(b) :]), *b),
                 )
             ),
         )
@@ -1612,30 +1583,21 @@ def Expand(
         )
         for m_2, n_2 in zip(
             (
-                *(
-                    1
-                    for entry_4 in (shape if isinstance(shape, tuple) else ())[
-                        len(input.dims) :
-                    ]
-                ),
+                *(1,)
+                * len((shape if isinstance(shape, tuple) else ())[len(input.dims) :]),
                 *input.dims,
             ),
             (
-                *(
-                    1
-                    for entry_5 in input.dims[
-                        len(shape if isinstance(shape, tuple) else ()) :
-                    ]
-                ),
+                *(1,)
+                * len(input.dims[len(shape if isinstance(shape, tuple) else ()) :]),
                 *(shape if isinstance(shape, tuple) else ()),
             ),
-            strict=False,
         )
     )
     if isinstance(shape, Tensor):
         rt.doubt(doubts, "shape")
     if not isinstance(shape, Tensor):
-        if not rt.all(entry_6 <= 4096 for entry_6 in input.dims[:1]):
+        if not rt.all_at_most(input.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -1643,7 +1605,7 @@ def Expand(
                 input.dims,
                 holds=rt.every(entry_6 <= 4096 for entry_6 in input.dims[:1]),
             )
-        if not rt.all(entry_7 <= 4096 for entry_7 in output_shape[:1]):
+        if not rt.all_at_most(output_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -1657,14 +1619,14 @@ def Expand(
             rt.doubt(doubts, "rank/input.rank", len(input.dims))
         if len(output_shape) > 10:
             rt.doubt(doubts, "rank/output.rank", len(output_shape))
-        if not rt.all(entry_8 <= 65536 for entry_8 in input.dims):
+        if not rt.all_at_most(input.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/input.shape",
                 input.dims,
                 holds=rt.every(entry_8 <= 65536 for entry_8 in input.dims),
             )
-        if not rt.all(entry_9 <= 65536 for entry_9 in output_shape):
+        if not rt.all_at_most(output_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/output.shape",
@@ -1718,7 +1680,7 @@ def Expand(
         if (
             not rt.total(
                 rt.choose(m_3 == n_3, 0, 1)
-                for m_3, n_3 in zip(input.dims, output_shape, strict=False)
+                for m_3, n_3 in zip(input.dims, output_shape)
             )
             <= 1
         ):
@@ -1727,13 +1689,13 @@ def Expand(
                 "one_axis/2",
                 rt.total(
                     rt.choose(m_4 == n_4, 0, 1)
-                    for m_4, n_4 in zip(input.dims, output_shape, strict=False)
+                    for m_4, n_4 in zip(input.dims, output_shape)
                 ),
                 input.dims,
                 output_shape,
                 holds=rt.total(
                     rt.choose(m_3 == n_3, 0, 1)
-                    for m_3, n_3 in zip(input.dims, output_shape, strict=False)
+                    for m_3, n_3 in zip(input.dims, output_shape)
                 )
                 <= 1,
             )
@@ -1786,9 +1748,9 @@ def Tile(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Copies the tensor along every axis."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Tile_info.parameters[0], input)
-    if not (isinstance(repeats, Tensor) and repeats.complete):
+    if not (type(repeats) is Tensor and repeats.complete):
         repeats = rt.read_argument(_Tile_info.parameters[1], repeats)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -1801,7 +1763,7 @@ def Tile(
             rt.doubt(doubts, "valid.repeats_list/repeats.dtype", repeats.dtype)
     if isinstance(repeats, tuple) and len(repeats) != len(input.dims):
         rt.doubt(doubts, "valid.repeats/1", len(repeats), len(input.dims))
-    if isinstance(repeats, tuple) and not rt.all(entry >= 0 for entry in repeats):
+    if isinstance(repeats, tuple) and not rt.all_at_least(repeats, 0):
         rt.doubt(
             doubts,
             "valid.repeats/2",
@@ -1812,12 +1774,12 @@ def Tile(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n * (rt.at(repeats, i) if isinstance(repeats, tuple) else rt.UNKNOWN)
-        for i, n in zip(rt.indices(input.dims), input.dims, strict=False)
+        for i, n in rt.enumerate(input.dims)
     )
     if isinstance(repeats, Tensor):
         rt.doubt(doubts, "repeats")
     if not isinstance(repeats, Tensor):
-        if not rt.all(entry_2 <= 4096 for entry_2 in input.dims[:1]):
+        if not rt.all_at_most(input.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -1825,7 +1787,7 @@ def Tile(
                 input.dims,
                 holds=rt.every(entry_2 <= 4096 for entry_2 in input.dims[:1]),
             )
-        if not rt.all(entry_3 <= 4096 for entry_3 in output_shape[:1]):
+        if not rt.all_at_most(output_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -1839,14 +1801,14 @@ def Tile(
             rt.doubt(doubts, "rank/input.rank", len(input.dims))
         if len(output_shape) > 10:
             rt.doubt(doubts, "rank/output.rank", len(output_shape))
-        if not rt.all(entry_4 <= 65536 for entry_4 in input.dims):
+        if not rt.all_at_most(input.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/input.shape",
                 input.dims,
                 holds=rt.every(entry_4 <= 65536 for entry_4 in input.dims),
             )
-        if not rt.all(entry_5 <= 65536 for entry_5 in output_shape):
+        if not rt.all_at_most(output_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/output.shape",
@@ -1899,8 +1861,7 @@ def Tile(
             rt.doubt(doubts, "one_axis/1", len(input.dims), len(output_shape))
         if (
             not rt.total(
-                rt.choose(m == n_2, 0, 1)
-                for m, n_2 in zip(input.dims, output_shape, strict=False)
+                rt.choose(m == n_2, 0, 1) for m, n_2 in zip(input.dims, output_shape)
             )
             <= 1
         ):
@@ -1909,13 +1870,13 @@ def Tile(
                 "one_axis/2",
                 rt.total(
                     rt.choose(m_2 == n_3, 0, 1)
-                    for m_2, n_3 in zip(input.dims, output_shape, strict=False)
+                    for m_2, n_3 in zip(input.dims, output_shape)
                 ),
                 input.dims,
                 output_shape,
                 holds=rt.total(
                     rt.choose(m == n_2, 0, 1)
-                    for m, n_2 in zip(input.dims, output_shape, strict=False)
+                    for m, n_2 in zip(input.dims, output_shape)
                 )
                 <= 1,
             )
@@ -1960,7 +1921,7 @@ def DepthToSpace(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves channels into blocks of the image."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_DepthToSpace_info.parameters[0], input)
     if type(blocksize) is not int:
         blocksize = rt.read_argument(_DepthToSpace_info.parameters[1], blocksize)
@@ -1986,7 +1947,7 @@ def DepthToSpace(
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = (N, C // (blocksize * blocksize or 1), H * blocksize, W * blocksize)
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -1994,7 +1955,7 @@ def DepthToSpace(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 4096 for entry_2 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -2008,14 +1969,14 @@ def DepthToSpace(
         rt.doubt(doubts, "rank/input.rank", len(input.dims))
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank/output.rank", len(output_shape))
-    if not rt.all(entry_3 <= 65536 for entry_3 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/input.shape",
             input.dims,
             holds=rt.every(entry_3 <= 65536 for entry_3 in input.dims),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/output.shape",
@@ -2091,7 +2052,7 @@ def SpaceToDepth(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Moves blocks of the image into channels."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_SpaceToDepth_info.parameters[0], input)
     if type(blocksize) is not int:
         blocksize = rt.read_argument(_SpaceToDepth_info.parameters[1], blocksize)
@@ -2122,7 +2083,7 @@ def SpaceToDepth(
         H // (blocksize or 1),
         W // (blocksize or 1),
     )
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -2130,7 +2091,7 @@ def SpaceToDepth(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 4096 for entry_2 in output_shape[:1]):
+    if not rt.all_at_most(output_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -2144,14 +2105,14 @@ def SpaceToDepth(
         rt.doubt(doubts, "rank/input.rank", len(input.dims))
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank/output.rank", len(output_shape))
-    if not rt.all(entry_3 <= 65536 for entry_3 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/input.shape",
             input.dims,
             holds=rt.every(entry_3 <= 65536 for entry_3 in input.dims),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/output.shape",
@@ -2227,9 +2188,9 @@ def Gather(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks whole slices along an axis."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Gather_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_Gather_info.parameters[1], indices)
     if type(axis) is not int:
         axis = rt.read_argument(_Gather_info.parameters[2], axis)
@@ -2252,14 +2213,14 @@ def Gather(
         rt.doubt(doubts, "rank/data.rank", len(data.dims))
     if len(output_shape) > 10:
         rt.doubt(doubts, "rank/output.rank", len(output_shape))
-    if not rt.all(entry <= 65536 for entry in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/data.shape",
             data.dims,
             holds=rt.every(entry <= 65536 for entry in data.dims),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in output_shape):
+    if not rt.all_at_most(output_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/output.shape",
@@ -2335,9 +2296,9 @@ def GatherElements(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Picks, for each index, an element along an axis."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_GatherElements_info.parameters[0], data)
-    if not (isinstance(indices, Tensor) and indices.complete):
+    if not (type(indices) is Tensor and indices.complete):
         indices = rt.read_argument(_GatherElements_info.parameters[1], indices)
     if type(axis) is not int:
         axis = rt.read_argument(_GatherElements_info.parameters[2], axis)
@@ -2354,7 +2315,7 @@ def GatherElements(
         rt.doubt(doubts, "valid.rank", len(indices.dims), len(data.dims))
     output_dtype = rt.requested_dtype(requested, 0) if requested else ""
     output_format = rt.requested_format(requested, 0) if requested else ""
-    if not rt.all(entry <= 4096 for entry in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -2362,7 +2323,7 @@ def GatherElements(
             data.dims,
             holds=rt.every(entry <= 4096 for entry in data.dims[:1]),
         )
-    if not rt.all(entry_2 <= 4096 for entry_2 in indices.dims[:1]):
+    if not rt.all_at_most(indices.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -2376,14 +2337,14 @@ def GatherElements(
         rt.doubt(doubts, "rank/data.rank", len(data.dims))
     if len(indices.dims) > 10:
         rt.doubt(doubts, "rank/output.rank", len(indices.dims))
-    if not rt.all(entry_3 <= 65536 for entry_3 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/data.shape",
             data.dims,
             holds=rt.every(entry_3 <= 65536 for entry_3 in data.dims),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in indices.dims):
+    if not rt.all_at_most(indices.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/output.shape",
@@ -2451,15 +2412,15 @@ def Pad(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds elements at the ends of axes, or with negative pads takes some away."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Pad_info.parameters[0], data)
-    if not (isinstance(pads, Tensor) and pads.complete):
+    if not (type(pads) is Tensor and pads.complete):
         pads = rt.read_argument(_Pad_info.parameters[1], pads)
     if constant_value is not None and not (
-        isinstance(constant_value, Tensor) and constant_value.complete
+        type(constant_value) is Tensor and constant_value.complete
     ):
         constant_value = rt.read_argument(_Pad_info.parameters[2], constant_value)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_Pad_info.parameters[3], axes)
     if type(mode) is not str:
         mode = rt.read_argument(_Pad_info.parameters[4], mode)
@@ -2496,10 +2457,7 @@ def Pad(
         -rank > entry_2 or entry_2 > rank - 1 for entry_2 in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_3 == value for entry_3 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2520,7 +2478,7 @@ def Pad(
         else tuple(
             rt.total(
                 value_2
-                for named, value_2 in zip(along, listed[: len(along)], strict=False)
+                for named, value_2 in zip(along, listed[: len(along)])
                 if named == i_2
             )
             for i_2 in rt.indices(data.dims)
@@ -2532,7 +2490,7 @@ def Pad(
         else tuple(
             rt.total(
                 value_3
-                for named_2, value_3 in zip(along, listed[len(along) :], strict=False)
+                for named_2, value_3 in zip(along, listed[len(along) :])
                 if named_2 == i_3
             )
             for i_3 in rt.indices(data.dims)
@@ -2542,9 +2500,9 @@ def Pad(
     output_format = rt.requested_format(requested, 0) if requested else ""
     output_shape = tuple(
         n + rt.at(before, i_4) + rt.at(after, i_4) if fixed else rt.UNKNOWN
-        for i_4, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        for i_4, n in rt.enumerate(data.dims)
     )
-    if not rt.all(entry_4 >= 0 for entry_4 in output_shape):
+    if not rt.all_at_least(output_shape, 0):
         rt.doubt(
             doubts,
             "valid.sizes",
@@ -2583,7 +2541,7 @@ def Pad(
             rt.doubt(doubts, "image", len(data.dims))
         if len(data.dims) < 4 or len(data.dims) > 5:
             rt.doubt(doubts, "cpu_rank", len(data.dims))
-        if not rt.all(entry_6 <= 4096 for entry_6 in data.dims[:1]):
+        if not rt.all_at_most(data.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -2591,7 +2549,7 @@ def Pad(
                 data.dims,
                 holds=rt.every(entry_6 <= 4096 for entry_6 in data.dims[:1]),
             )
-        if not rt.all(entry_7 <= 4096 for entry_7 in output_shape[:1]):
+        if not rt.all_at_most(output_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -2605,14 +2563,14 @@ def Pad(
             rt.doubt(doubts, "rank/data.rank", len(data.dims))
         if len(output_shape) > 10:
             rt.doubt(doubts, "rank/output.rank", len(output_shape))
-        if not rt.all(entry_8 <= 65536 for entry_8 in data.dims):
+        if not rt.all_at_most(data.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/data.shape",
                 data.dims,
                 holds=rt.every(entry_8 <= 65536 for entry_8 in data.dims),
             )
-        if not rt.all(entry_9 <= 65536 for entry_9 in output_shape):
+        if not rt.all_at_most(output_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/output.shape",
@@ -2699,13 +2657,13 @@ def Resize(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Resizes axes, by factors or to given sizes."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_Resize_info.parameters[0], X)
-    if roi is not None and not (isinstance(roi, Tensor) and roi.complete):
+    if roi is not None and not (type(roi) is Tensor and roi.complete):
         roi = rt.read_argument(_Resize_info.parameters[1], roi)
-    if scales is not None and not (isinstance(scales, Tensor) and scales.complete):
+    if scales is not None and not (type(scales) is Tensor and scales.complete):
         scales = rt.read_argument(_Resize_info.parameters[2], scales)
-    if sizes is not None and not (isinstance(sizes, Tensor) and sizes.complete):
+    if sizes is not None and not (type(sizes) is Tensor and sizes.complete):
         sizes = rt.read_argument(_Resize_info.parameters[3], sizes)
     if type(antialias) is not int:
         antialias = rt.read_argument(_Resize_info.parameters[4], antialias)
@@ -2765,10 +2723,7 @@ def Resize(
     )
     if axes is not None and rt.any(-rank > entry or entry > rank - 1 for entry in axes):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -2801,7 +2756,7 @@ def Resize(
                 else rt.UNKNOWN
             )
         )
-        for i_2, axis in zip(rt.indices(along), along, strict=False)
+        for i_2, axis in rt.enumerate(along)
     )
     new_shape = (
         lengths
@@ -2809,17 +2764,15 @@ def Resize(
         else tuple(
             (
                 rt.total(
-                    value_2
-                    for named, value_2 in zip(along, lengths, strict=False)
-                    if named == i_3
+                    value_2 for named, value_2 in zip(along, lengths) if named == i_3
                 )
-                if rt.any(entry_3 == i_3 for entry_3 in along)
+                if i_3 in along
                 else n
             )
-            for i_3, n in zip(rt.indices(X.dims), X.dims, strict=False)
+            for i_3, n in rt.enumerate(X.dims)
         )
     )
-    if not rt.all(entry_4 >= 1 for entry_4 in new_shape):
+    if not rt.all_at_least(new_shape, 1):
         rt.doubt(
             doubts,
             "valid.filled",
@@ -2841,7 +2794,7 @@ def Resize(
         and not isinstance(scales, Tensor)
         and not isinstance(sizes, Tensor)
     ):
-        if not rt.all(entry_5 <= 4096 for entry_5 in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/1",
@@ -2849,7 +2802,7 @@ def Resize(
                 X.dims,
                 holds=rt.every(entry_5 <= 4096 for entry_5 in X.dims[:1]),
             )
-        if not rt.all(entry_6 <= 4096 for entry_6 in new_shape[:1]):
+        if not rt.all_at_most(new_shape[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch/2",
@@ -2863,14 +2816,14 @@ def Resize(
             rt.doubt(doubts, "rank/X.rank", len(X.dims))
         if len(new_shape) > 10:
             rt.doubt(doubts, "rank/Y.rank", len(new_shape))
-        if not rt.all(entry_7 <= 65536 for entry_7 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes/X.shape",
                 X.dims,
                 holds=rt.every(entry_7 <= 65536 for entry_7 in X.dims),
             )
-        if not rt.all(entry_8 <= 65536 for entry_8 in new_shape):
+        if not rt.all_at_most(new_shape, 65536):
             rt.doubt(
                 doubts,
                 "sizes/Y.shape",
@@ -2939,7 +2892,7 @@ def Resize(
                     or rt.div(m, n_2) == 16
                     or rt.div(m, n_2) == 32
                 )
-                for n_2, m in zip(X.dims[2:], new_shape[2:], strict=False)
+                for n_2, m in zip(X.dims[2:], new_shape[2:])
             ):
                 rt.doubt(
                     doubts,
@@ -2959,7 +2912,7 @@ def Resize(
                                 rt.div(m, n_2) == 32,
                             ),
                         )
-                        for n_2, m in zip(X.dims[2:], new_shape[2:], strict=False)
+                        for n_2, m in zip(X.dims[2:], new_shape[2:])
                     ),
                 )
     exempt = bool(rt.same(X.dims, new_shape))
@@ -3000,9 +2953,9 @@ def GridSample(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Reads the input at the positions that a grid gives."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GridSample_info.parameters[0], X)
-    if not (isinstance(grid, Tensor) and grid.complete):
+    if not (type(grid) is Tensor and grid.complete):
         grid = rt.read_argument(_GridSample_info.parameters[1], grid)
     if type(align_corners) is not int:
         align_corners = rt.read_argument(_GridSample_info.parameters[2], align_corners)
@@ -3039,7 +2992,7 @@ def GridSample(
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
     Y_shape = (N, C, *new_sizes)
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -3047,7 +3000,7 @@ def GridSample(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 4096 for entry_2 in Y_shape[:1]):
+    if not rt.all_at_most(Y_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -3061,14 +3014,14 @@ def GridSample(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(Y_shape) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(Y_shape))
-    if not rt.all(entry_3 <= 65536 for entry_3 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_3 <= 65536 for entry_3 in X.dims),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -3110,7 +3063,7 @@ def GridSample(
         )
     if len(X.dims) != 4:
         rt.doubt(doubts, "image/1", len(X.dims))
-    if not rt.all(entry_9 <= 1024 for entry_9 in spatial):
+    if not rt.all_at_most(spatial, 1024):
         rt.doubt(
             doubts,
             "image/2",
@@ -3146,7 +3099,7 @@ def Shape(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The sizes of a tensor."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Shape_info.parameters[0], data)
     if end is not None and type(end) is not int:
         end = rt.read_argument(_Shape_info.parameters[1], end)
@@ -3178,7 +3131,7 @@ def Size(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The number of elements."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Size_info.parameters[0], data)
     requested = () if outputs is None else rt.read_outputs(outputs)
     if facts is not None:
@@ -3208,13 +3161,13 @@ def Dropout(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Zeroes elements at random in training, and otherwise does nothing."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_Dropout_info.parameters[0], data)
-    if ratio is not None and not (isinstance(ratio, Tensor) and ratio.complete):
+    if ratio is not None and not (type(ratio) is Tensor and ratio.complete):
         ratio = rt.read_argument(_Dropout_info.parameters[1], ratio)
     if (
         training_mode is not None
-        and not (isinstance(training_mode, Tensor) and training_mode.complete)
+        and not (type(training_mode) is Tensor and training_mode.complete)
         and type(training_mode) is not int
     ):
         training_mode = rt.read_argument(_Dropout_info.parameters[2], training_mode)
@@ -3263,7 +3216,7 @@ def Identity(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The tensor as it is."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Identity_info.parameters[0], input)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -3290,7 +3243,7 @@ def Cast(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Converts to another type."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_Cast_info.parameters[0], input)
     to = rt.read_argument(_Cast_info.parameters[1], to)
     if type(saturate) is not int:

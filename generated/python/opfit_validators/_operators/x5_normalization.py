@@ -27,17 +27,17 @@ def BatchNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises each channel by stored statistics."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_BatchNormalization_info.parameters[0], X)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_BatchNormalization_info.parameters[1], scale)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_BatchNormalization_info.parameters[2], B)
-    if not (isinstance(input_mean, Tensor) and input_mean.complete):
+    if not (type(input_mean) is Tensor and input_mean.complete):
         input_mean = rt.read_argument(
             _BatchNormalization_info.parameters[3], input_mean
         )
-    if not (isinstance(input_var, Tensor) and input_var.complete):
+    if not (type(input_var) is Tensor and input_var.complete):
         input_var = rt.read_argument(_BatchNormalization_info.parameters[4], input_var)
     epsilon = rt.read_argument(_BatchNormalization_info.parameters[5], epsilon)
     momentum = rt.read_argument(_BatchNormalization_info.parameters[6], momentum)
@@ -97,7 +97,7 @@ def BatchNormalization(
             rt.doubt(doubts, "types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "rank", len(X.dims))
-        if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -105,7 +105,7 @@ def BatchNormalization(
                 X.dims,
                 holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
             )
-        if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -141,11 +141,11 @@ def InstanceNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises each channel of each sample."""
-    if not (isinstance(input, Tensor) and input.complete):
+    if not (type(input) is Tensor and input.complete):
         input = rt.read_argument(_InstanceNormalization_info.parameters[0], input)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_InstanceNormalization_info.parameters[1], scale)
-    if not (isinstance(B, Tensor) and B.complete):
+    if not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_InstanceNormalization_info.parameters[2], B)
     epsilon = rt.read_argument(_InstanceNormalization_info.parameters[3], epsilon)
     requested = () if outputs is None else rt.read_outputs(outputs)
@@ -178,7 +178,7 @@ def InstanceNormalization(
         rt.doubt(doubts, "types", input.dtype)
     if len(input.dims) > 10:
         rt.doubt(doubts, "rank", len(input.dims))
-    if not rt.all(entry <= 4096 for entry in input.dims[:1]):
+    if not rt.all_at_most(input.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -186,7 +186,7 @@ def InstanceNormalization(
             input.dims,
             holds=rt.every(entry <= 4096 for entry in input.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in input.dims):
+    if not rt.all_at_most(input.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -211,10 +211,7 @@ def InstanceNormalization(
         -rank > entry_5 or entry_5 > rank - 1 for entry_5 in rt.indices(input.dims)[2:]
     ):
         rt.doubt(doubts, "mean.valid.axes/1", rt.indices(input.dims)[2:], rank)
-    if rt.any(
-        rt.any(entry_6 == value for entry_6 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "mean.valid.axes/2", rt.indices(input.dims)[2:], rank)
     along = (
         tuple(
@@ -224,11 +221,7 @@ def InstanceNormalization(
         if len(rt.indices(input.dims)[2:]) > 0
         else rt.indices(input.dims)
     )
-    sizes = tuple(
-        n
-        for i_2, n in zip(rt.indices(input.dims), input.dims, strict=False)
-        if rt.any(entry_7 == i_2 for entry_7 in along)
-    )
+    sizes = tuple(n for i_2, n in rt.enumerate(input.dims) if i_2 in along)
     global_ = len(input.dims) == 4 and rt.same(along, (2, 3))
     if stated.get("float_result", rt.UNKNOWN):
         if not global_:
@@ -243,7 +236,7 @@ def InstanceNormalization(
             rt.doubt(doubts, "mean.image_types", input.dtype)
         if len(input.dims) > 10:
             rt.doubt(doubts, "mean.image_rank", len(input.dims))
-        if not rt.all(entry_10 <= 4096 for entry_10 in input.dims[:1]):
+        if not rt.all_at_most(input.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.image_batch",
@@ -251,7 +244,7 @@ def InstanceNormalization(
                 input.dims,
                 holds=rt.every(entry_10 <= 4096 for entry_10 in input.dims[:1]),
             )
-        if not rt.all(entry_11 <= 65536 for entry_11 in input.dims):
+        if not rt.all_at_most(input.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.image_sizes",
@@ -275,7 +268,7 @@ def InstanceNormalization(
             rt.doubt(doubts, "mean.types", input.dtype)
         if len(input.dims) > 10:
             rt.doubt(doubts, "mean.rank", len(input.dims))
-        if not rt.all(entry_14 <= 4096 for entry_14 in input.dims[:1]):
+        if not rt.all_at_most(input.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.batch",
@@ -283,7 +276,7 @@ def InstanceNormalization(
                 input.dims,
                 holds=rt.every(entry_14 <= 4096 for entry_14 in input.dims[:1]),
             )
-        if not rt.all(entry_15 <= 65536 for entry_15 in input.dims):
+        if not rt.all_at_most(input.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.sizes",
@@ -306,7 +299,7 @@ def InstanceNormalization(
             rt.doubt(doubts, "mean.one_axis", len(along), along)
         if len(along) == 1:
             if len(input.dims) == 4:
-                if not rt.all(entry_18 <= 4096 for entry_18 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.image_length",
@@ -314,7 +307,7 @@ def InstanceNormalization(
                         holds=rt.every(entry_18 <= 4096 for entry_18 in sizes),
                     )
             if len(input.dims) != 4:
-                if not rt.all(entry_19 <= 4096 for entry_19 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.length",
@@ -347,11 +340,11 @@ def GroupNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises groups of channels."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GroupNormalization_info.parameters[0], X)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_GroupNormalization_info.parameters[1], scale)
-    if not (isinstance(bias, Tensor) and bias.complete):
+    if not (type(bias) is Tensor and bias.complete):
         bias = rt.read_argument(_GroupNormalization_info.parameters[2], bias)
     if type(num_groups) is not int:
         num_groups = rt.read_argument(
@@ -395,9 +388,7 @@ def GroupNormalization(
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
     data_size = C // (num_groups or 1) * rt.product(spatial)
-    sizes = tuple(
-        n for i, n in zip((0, 1, 2), (N, num_groups, data_size), strict=False) if 2 == i
-    )
+    sizes = tuple(n for i, n in rt.enumerate((N, num_groups, data_size)) if 2 == i)
     if stated.get("float_result", rt.UNKNOWN):
         rt.doubt(
             doubts,
@@ -425,7 +416,7 @@ def GroupNormalization(
             (N * num_groups * data_size * rt.bits(X.dtype) + 8 - 1) // 8,
             (N, num_groups, data_size),
         )
-    if not rt.all(entry_3 <= 4096 for entry_3 in sizes):
+    if not rt.all_at_most(sizes, 4096):
         rt.doubt(
             doubts,
             "mean.length",
@@ -452,11 +443,11 @@ def LayerNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Normalises over the axes from one on."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_LayerNormalization_info.parameters[0], X)
-    if not (isinstance(Scale, Tensor) and Scale.complete):
+    if not (type(Scale) is Tensor and Scale.complete):
         Scale = rt.read_argument(_LayerNormalization_info.parameters[1], Scale)
-    if B is not None and not (isinstance(B, Tensor) and B.complete):
+    if B is not None and not (type(B) is Tensor and B.complete):
         B = rt.read_argument(_LayerNormalization_info.parameters[2], B)
     if type(axis) is not int:
         axis = rt.read_argument(_LayerNormalization_info.parameters[3], axis)
@@ -477,9 +468,7 @@ def LayerNormalization(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in X.dims[len(Scale.dims) :]), *Scale.dims),
-                X.dims,
-                strict=False,
+                (*(1,) * len(X.dims[len(Scale.dims) :]), *Scale.dims), X.dims
             )
         )
     ):
@@ -492,9 +481,7 @@ def LayerNormalization(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in X.dims[len(Scale.dims) :]), *Scale.dims),
-                    X.dims,
-                    strict=False,
+                    (*(1,) * len(X.dims[len(Scale.dims) :]), *Scale.dims), X.dims
                 )
             ),
         )
@@ -502,9 +489,7 @@ def LayerNormalization(
         len(a) <= len(X.dims)
         and rt.all(
             m_2 == 1 or m_2 == n_2
-            for m_2, n_2 in zip(
-                (*(1 for entry_2 in X.dims[len(a) :]), *a), X.dims, strict=False
-            )
+            for m_2, n_2 in zip((*(1,) * len(X.dims[len(a) :]), *a), X.dims)
         )
     ):
         rt.doubt(
@@ -514,9 +499,7 @@ def LayerNormalization(
             holds=len(a) <= len(X.dims)
             and rt.every(
                 rt.either(m_2 == 1, m_2 == n_2)
-                for m_2, n_2 in zip(
-                    (*(1 for entry_2 in X.dims[len(a) :]), *a), X.dims, strict=False
-                )
+                for m_2, n_2 in zip((*(1,) * len(X.dims[len(a) :]), *a), X.dims)
             ),
         )
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
@@ -548,10 +531,7 @@ def LayerNormalization(
             ),
             rank,
         )
-    if rt.any(
-        rt.any(entry_4 == value for entry_4 in values[:i_2])
-        for i_2, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i_2] for i_2, value in rt.enumerate(values)):
         rt.doubt(
             doubts,
             "mean.valid.axes/2",
@@ -581,11 +561,7 @@ def LayerNormalization(
         > 0
         else rt.indices(X.dims)
     )
-    sizes = tuple(
-        n_3
-        for i_3, n_3 in zip(rt.indices(X.dims), X.dims, strict=False)
-        if rt.any(entry_5 == i_3 for entry_5 in along)
-    )
+    sizes = tuple(n_3 for i_3, n_3 in rt.enumerate(X.dims) if i_3 in along)
     global_ = len(X.dims) == 4 and rt.same(along, (2, 3))
     if stated.get("float_result", rt.UNKNOWN):
         if not global_:
@@ -600,7 +576,7 @@ def LayerNormalization(
             rt.doubt(doubts, "mean.image_types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "mean.image_rank", len(X.dims))
-        if not rt.all(entry_8 <= 4096 for entry_8 in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.image_batch",
@@ -608,7 +584,7 @@ def LayerNormalization(
                 X.dims,
                 holds=rt.every(entry_8 <= 4096 for entry_8 in X.dims[:1]),
             )
-        if not rt.all(entry_9 <= 65536 for entry_9 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.image_sizes",
@@ -629,7 +605,7 @@ def LayerNormalization(
             rt.doubt(doubts, "mean.types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "mean.rank", len(X.dims))
-        if not rt.all(entry_12 <= 4096 for entry_12 in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.batch",
@@ -637,7 +613,7 @@ def LayerNormalization(
                 X.dims,
                 holds=rt.every(entry_12 <= 4096 for entry_12 in X.dims[:1]),
             )
-        if not rt.all(entry_13 <= 65536 for entry_13 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.sizes",
@@ -657,7 +633,7 @@ def LayerNormalization(
             rt.doubt(doubts, "mean.one_axis", len(along), along)
         if len(along) == 1:
             if len(X.dims) == 4:
-                if not rt.all(entry_16 <= 4096 for entry_16 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.image_length",
@@ -665,7 +641,7 @@ def LayerNormalization(
                         holds=rt.every(entry_16 <= 4096 for entry_16 in sizes),
                     )
             if len(X.dims) != 4:
-                if not rt.all(entry_17 <= 4096 for entry_17 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.length",
@@ -692,9 +668,9 @@ def RMSNormalization(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Divides by the root mean square over the axes from one on."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_RMSNormalization_info.parameters[0], X)
-    if not (isinstance(scale, Tensor) and scale.complete):
+    if not (type(scale) is Tensor and scale.complete):
         scale = rt.read_argument(_RMSNormalization_info.parameters[1], scale)
     if type(axis) is not int:
         axis = rt.read_argument(_RMSNormalization_info.parameters[2], axis)
@@ -712,9 +688,7 @@ def RMSNormalization(
         and rt.all(
             m == 1 or m == n
             for m, n in zip(
-                (*(1 for entry in X.dims[len(scale.dims) :]), *scale.dims),
-                X.dims,
-                strict=False,
+                (*(1,) * len(X.dims[len(scale.dims) :]), *scale.dims), X.dims
             )
         )
     ):
@@ -727,9 +701,7 @@ def RMSNormalization(
             and rt.every(
                 rt.either(m == 1, m == n)
                 for m, n in zip(
-                    (*(1 for entry in X.dims[len(scale.dims) :]), *scale.dims),
-                    X.dims,
-                    strict=False,
+                    (*(1,) * len(X.dims[len(scale.dims) :]), *scale.dims), X.dims
                 )
             ),
         )
@@ -762,10 +734,7 @@ def RMSNormalization(
             ),
             rank,
         )
-    if rt.any(
-        rt.any(entry_3 == value for entry_3 in values[:i_2])
-        for i_2, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i_2] for i_2, value in rt.enumerate(values)):
         rt.doubt(
             doubts,
             "mean.valid.axes/2",
@@ -795,11 +764,7 @@ def RMSNormalization(
         > 0
         else rt.indices(X.dims)
     )
-    sizes = tuple(
-        n_2
-        for i_3, n_2 in zip(rt.indices(X.dims), X.dims, strict=False)
-        if rt.any(entry_4 == i_3 for entry_4 in along)
-    )
+    sizes = tuple(n_2 for i_3, n_2 in rt.enumerate(X.dims) if i_3 in along)
     global_ = len(X.dims) == 4 and rt.same(along, (2, 3))
     if stated.get("float_result", rt.UNKNOWN):
         if not global_:
@@ -814,7 +779,7 @@ def RMSNormalization(
             rt.doubt(doubts, "mean.image_types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "mean.image_rank", len(X.dims))
-        if not rt.all(entry_7 <= 4096 for entry_7 in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.image_batch",
@@ -822,7 +787,7 @@ def RMSNormalization(
                 X.dims,
                 holds=rt.every(entry_7 <= 4096 for entry_7 in X.dims[:1]),
             )
-        if not rt.all(entry_8 <= 65536 for entry_8 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.image_sizes",
@@ -843,7 +808,7 @@ def RMSNormalization(
             rt.doubt(doubts, "mean.types", X.dtype)
         if len(X.dims) > 10:
             rt.doubt(doubts, "mean.rank", len(X.dims))
-        if not rt.all(entry_11 <= 4096 for entry_11 in X.dims[:1]):
+        if not rt.all_at_most(X.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "mean.batch",
@@ -851,7 +816,7 @@ def RMSNormalization(
                 X.dims,
                 holds=rt.every(entry_11 <= 4096 for entry_11 in X.dims[:1]),
             )
-        if not rt.all(entry_12 <= 65536 for entry_12 in X.dims):
+        if not rt.all_at_most(X.dims, 65536):
             rt.doubt(
                 doubts,
                 "mean.sizes",
@@ -871,7 +836,7 @@ def RMSNormalization(
             rt.doubt(doubts, "mean.one_axis", len(along), along)
         if len(along) == 1:
             if len(X.dims) == 4:
-                if not rt.all(entry_15 <= 4096 for entry_15 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.image_length",
@@ -879,7 +844,7 @@ def RMSNormalization(
                         holds=rt.every(entry_15 <= 4096 for entry_15 in sizes),
                     )
             if len(X.dims) != 4:
-                if not rt.all(entry_16 <= 4096 for entry_16 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "mean.length",

@@ -27,7 +27,7 @@ def MaxPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_MaxPool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_MaxPool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -80,8 +80,8 @@ def MaxPool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -92,7 +92,7 @@ def MaxPool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -101,7 +101,7 @@ def MaxPool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -147,9 +147,9 @@ def MaxPool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -161,7 +161,7 @@ def MaxPool(
     Y_shape = (N, C, *new_sizes)
     Indices_dtype = rt.requested_dtype(requested, 1) if requested else ""
     Indices_format = rt.requested_format(requested, 1) if requested else ""
-    if not rt.all(entry_10 <= 4096 for entry_10 in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -169,7 +169,7 @@ def MaxPool(
             X.dims,
             holds=rt.every(entry_10 <= 4096 for entry_10 in X.dims[:1]),
         )
-    if not rt.all(entry_11 <= 4096 for entry_11 in Y_shape[:1]):
+    if not rt.all_at_most(Y_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -183,14 +183,14 @@ def MaxPool(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(Y_shape) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(Y_shape))
-    if not rt.all(entry_12 <= 65536 for entry_12 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_12 <= 65536 for entry_12 in X.dims),
         )
-    if not rt.all(entry_13 <= 65536 for entry_13 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -244,7 +244,7 @@ def MaxPool(
     )
     if stranded is not False:
         rt.doubt(doubts, "passive", stranded)
-    if not rt.all(entry_20 <= 256 for entry_20 in padding):
+    if not rt.all_at_most(padding, 256):
         rt.doubt(
             doubts,
             "padding",
@@ -287,7 +287,7 @@ def AveragePool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each window."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_AveragePool_info.parameters[0], X)
     kernel_shape = rt.read_argument(_AveragePool_info.parameters[1], kernel_shape)
     if type(auto_pad) is not str:
@@ -342,8 +342,8 @@ def AveragePool(
     if auto_pad != "NOTSET":
         if pads is not None and rt.any(entry_5 != 0 for entry_5 in pads):
             rt.doubt(doubts, "valid.one_padding", pads, auto_pad)
-    stride = strides if strides is not None else tuple(1 for entry_6 in spatial)
-    dilation = dilations if dilations is not None else tuple(1 for entry_7 in spatial)
+    stride = strides if strides is not None else (1,) * len(spatial)
+    dilation = dilations if dilations is not None else (1,) * len(spatial)
     totals = tuple(
         rt.greatest(
             (
@@ -354,7 +354,7 @@ def AveragePool(
                 0,
             )
         )
-        for i, n in zip(rt.indices(spatial), spatial, strict=False)
+        for i, n in rt.enumerate(spatial)
     )
     padding = (
         (
@@ -363,7 +363,7 @@ def AveragePool(
             else (*(n_4 - n_4 // 2 for n_4 in totals), *(n_5 // 2 for n_5 in totals))
         )
         if auto_pad in ("SAME_UPPER", "SAME_LOWER")
-        else pads if pads is not None else tuple(0 for entry_8 in (*spatial, *spatial))
+        else pads if pads is not None else (0,) * len((*spatial, *spatial))
     )
     new_sizes = tuple(
         (
@@ -409,9 +409,9 @@ def AveragePool(
             // (rt.at(stride, i_2) or 1)
             + 1
         )
-        for i_2, n_6 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_2, n_6 in rt.enumerate(spatial)
     )
-    if not rt.all(entry_9 >= 1 for entry_9 in new_sizes):
+    if not rt.all_at_least(new_sizes, 1):
         rt.doubt(
             doubts,
             "valid.kernel_fits",
@@ -424,7 +424,7 @@ def AveragePool(
     whole_windows = rt.every(
         (rt.at(new_sizes, i_3) - 1) * rt.at(stride, i_3) + rt.at(kernel_shape, i_3)
         <= n_7 + rt.at(padding, i_3) + rt.at(padding, i_3 + len(spatial))
-        for i_3, n_7 in zip(rt.indices(spatial), spatial, strict=False)
+        for i_3, n_7 in rt.enumerate(spatial)
     )
     small = rt.greatest(kernel_shape) <= 7 and (
         count_include_pad != 0 or rt.greatest(padding) == 0
@@ -469,7 +469,7 @@ def AveragePool(
     convolution = bool(
         rt.greatest(stride) < 256 and whole_windows and (small or in_steps)
     )
-    if not rt.all(entry_14 <= 4096 for entry_14 in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -477,7 +477,7 @@ def AveragePool(
             X.dims,
             holds=rt.every(entry_14 <= 4096 for entry_14 in X.dims[:1]),
         )
-    if not rt.all(entry_15 <= 4096 for entry_15 in Y_shape[:1]):
+    if not rt.all_at_most(Y_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -491,14 +491,14 @@ def AveragePool(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(Y_shape) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(Y_shape))
-    if not rt.all(entry_16 <= 65536 for entry_16 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_16 <= 65536 for entry_16 in X.dims),
         )
-    if not rt.all(entry_17 <= 65536 for entry_17 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -561,14 +561,14 @@ def AveragePool(
             )
     if rt.product(kernel_shape) > 8192:
         rt.doubt(doubts, "area", rt.product(kernel_shape), kernel_shape)
-    if not rt.all(entry_26 <= 255 for entry_26 in padding):
+    if not rt.all_at_most(padding, 255):
         rt.doubt(
             doubts,
             "padding",
             padding,
             holds=rt.every(entry_26 <= 255 for entry_26 in padding),
         )
-    if rt.any(entry_27 == 256 for entry_27 in stride):
+    if 256 in stride:
         rt.doubt(doubts, "last_stride", stride)
     return rt.conclude(
         _AveragePool_info, doubts, requested, [(Y_dtype, Y_shape, Y_format)]
@@ -585,7 +585,7 @@ def GlobalAveragePool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The mean of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalAveragePool_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -597,8 +597,8 @@ def GlobalAveragePool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
-    if not rt.all(entry_2 <= 4096 for entry_2 in X.dims[:1]):
+    Y_shape = (N, C, *(1,) * len(spatial))
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -606,7 +606,7 @@ def GlobalAveragePool(
             X.dims,
             holds=rt.every(entry_2 <= 4096 for entry_2 in X.dims[:1]),
         )
-    if not rt.all(entry_3 <= 4096 for entry_3 in Y_shape[:1]):
+    if not rt.all_at_most(Y_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -620,14 +620,14 @@ def GlobalAveragePool(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(Y_shape) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(Y_shape))
-    if not rt.all(entry_4 <= 65536 for entry_4 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_4 <= 65536 for entry_4 in X.dims),
         )
-    if not rt.all(entry_5 <= 65536 for entry_5 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -693,7 +693,7 @@ def GlobalMaxPool(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element of each channel."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_GlobalMaxPool_info.parameters[0], X)
     requested = () if outputs is None else rt.read_outputs(outputs)
     stated = {} if facts is None else rt.read_facts(facts, FACTS)
@@ -705,8 +705,8 @@ def GlobalMaxPool(
         rt.doubt(doubts, "valid.X", X.dims)
     Y_dtype = rt.requested_dtype(requested, 0) if requested else ""
     Y_format = rt.requested_format(requested, 0) if requested else ""
-    Y_shape = (N, C, *(1 for entry in spatial))
-    if not rt.all(entry_2 <= 4096 for entry_2 in X.dims[:1]):
+    Y_shape = (N, C, *(1,) * len(spatial))
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch/1",
@@ -714,7 +714,7 @@ def GlobalMaxPool(
             X.dims,
             holds=rt.every(entry_2 <= 4096 for entry_2 in X.dims[:1]),
         )
-    if not rt.all(entry_3 <= 4096 for entry_3 in Y_shape[:1]):
+    if not rt.all_at_most(Y_shape[:1], 4096):
         rt.doubt(
             doubts,
             "batch/2",
@@ -728,14 +728,14 @@ def GlobalMaxPool(
         rt.doubt(doubts, "rank/X.rank", len(X.dims))
     if len(Y_shape) > 10:
         rt.doubt(doubts, "rank/Y.rank", len(Y_shape))
-    if not rt.all(entry_4 <= 65536 for entry_4 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes/X.shape",
             X.dims,
             holds=rt.every(entry_4 <= 65536 for entry_4 in X.dims),
         )
-    if not rt.all(entry_5 <= 65536 for entry_5 in Y_shape):
+    if not rt.all_at_most(Y_shape, 65536):
         rt.doubt(
             doubts,
             "sizes/Y.shape",
@@ -785,7 +785,7 @@ def GlobalMaxPool(
     )
     if stranded is not False:
         rt.doubt(doubts, "passive", stranded)
-    if not rt.all(entry_10 <= 256 for entry_10 in spatial):
+    if not rt.all_at_most(spatial, 256):
         rt.doubt(
             doubts,
             "window",
@@ -810,9 +810,9 @@ def ReduceMean(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Averages over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMean_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMean_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMean_info.parameters[2], keepdims)
@@ -838,10 +838,7 @@ def ReduceMean(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -858,16 +855,12 @@ def ReduceMean(
             else rt.indices(data.dims)
         )
     )
-    sizes = tuple(
-        n
-        for i_2, n in zip(rt.indices(data.dims), data.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in along)
-    )
+    sizes = tuple(n for i_2, n in rt.enumerate(data.dims) if i_2 in along)
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     global_ = len(data.dims) == 4 and rt.same(along, (2, 3))
@@ -881,7 +874,7 @@ def ReduceMean(
             rt.doubt(doubts, "image_types", data.dtype)
         if len(data.dims) > 10:
             rt.doubt(doubts, "image_rank", len(data.dims))
-        if not rt.all(entry_6 <= 4096 for entry_6 in data.dims[:1]):
+        if not rt.all_at_most(data.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "image_batch",
@@ -889,7 +882,7 @@ def ReduceMean(
                 data.dims,
                 holds=rt.every(entry_6 <= 4096 for entry_6 in data.dims[:1]),
             )
-        if not rt.all(entry_7 <= 65536 for entry_7 in data.dims):
+        if not rt.all_at_most(data.dims, 65536):
             rt.doubt(
                 doubts,
                 "image_sizes",
@@ -910,7 +903,7 @@ def ReduceMean(
             rt.doubt(doubts, "types", data.dtype)
         if len(data.dims) > 10:
             rt.doubt(doubts, "rank", len(data.dims))
-        if not rt.all(entry_10 <= 4096 for entry_10 in data.dims[:1]):
+        if not rt.all_at_most(data.dims[:1], 4096):
             rt.doubt(
                 doubts,
                 "batch",
@@ -918,7 +911,7 @@ def ReduceMean(
                 data.dims,
                 holds=rt.every(entry_10 <= 4096 for entry_10 in data.dims[:1]),
             )
-        if not rt.all(entry_11 <= 65536 for entry_11 in data.dims):
+        if not rt.all_at_most(data.dims, 65536):
             rt.doubt(
                 doubts,
                 "sizes",
@@ -938,7 +931,7 @@ def ReduceMean(
             rt.doubt(doubts, "one_axis", len(along), along)
         if len(along) == 1:
             if len(data.dims) == 4:
-                if not rt.all(entry_14 <= 4096 for entry_14 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "image_length",
@@ -946,7 +939,7 @@ def ReduceMean(
                         holds=rt.every(entry_14 <= 4096 for entry_14 in sizes),
                     )
             if len(data.dims) != 4:
-                if not rt.all(entry_15 <= 4096 for entry_15 in sizes):
+                if not rt.all_at_most(sizes, 4096):
                     rt.doubt(
                         doubts,
                         "length",
@@ -981,9 +974,9 @@ def ReduceSum(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceSum_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceSum_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceSum_info.parameters[2], keepdims)
@@ -1010,10 +1003,7 @@ def ReduceSum(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1030,23 +1020,19 @@ def ReduceSum(
             else rt.indices(data.dims)
         )
     )
-    sizes = tuple(
-        n
-        for i_2, n in zip(rt.indices(data.dims), data.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in along)
-    )
+    sizes = tuple(n for i_2, n in rt.enumerate(data.dims) if i_2 in along)
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "rank", len(data.dims))
-    if not rt.all(entry_6 <= 4096 for entry_6 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1054,7 +1040,7 @@ def ReduceSum(
             data.dims,
             holds=rt.every(entry_6 <= 4096 for entry_6 in data.dims[:1]),
         )
-    if not rt.all(entry_7 <= 65536 for entry_7 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1074,7 +1060,7 @@ def ReduceSum(
         rt.doubt(doubts, "one_axis", len(along), along)
     if len(along) == 1:
         if len(data.dims) == 4:
-            if not rt.all(entry_10 <= 4096 for entry_10 in sizes):
+            if not rt.all_at_most(sizes, 4096):
                 rt.doubt(
                     doubts,
                     "image_length",
@@ -1082,7 +1068,7 @@ def ReduceSum(
                     holds=rt.every(entry_10 <= 4096 for entry_10 in sizes),
                 )
         if len(data.dims) != 4:
-            if not rt.all(entry_11 <= 4096 for entry_11 in sizes):
+            if not rt.all_at_most(sizes, 4096):
                 rt.doubt(
                     doubts,
                     "length",
@@ -1117,9 +1103,9 @@ def ReduceMax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest element over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceMax_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceMax_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceMax_info.parameters[2], keepdims)
@@ -1146,10 +1132,7 @@ def ReduceMax(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1166,23 +1149,19 @@ def ReduceMax(
             else rt.indices(data.dims)
         )
     )
-    sizes = tuple(
-        n
-        for i_2, n in zip(rt.indices(data.dims), data.dims, strict=False)
-        if rt.any(entry_3 == i_2 for entry_3 in along)
-    )
+    sizes = tuple(n for i_2, n in rt.enumerate(data.dims) if i_2 in along)
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "rank", len(data.dims))
-    if not rt.all(entry_6 <= 4096 for entry_6 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1190,7 +1169,7 @@ def ReduceMax(
             data.dims,
             holds=rt.every(entry_6 <= 4096 for entry_6 in data.dims[:1]),
         )
-    if not rt.all(entry_7 <= 65536 for entry_7 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1208,7 +1187,7 @@ def ReduceMax(
         )
     if len(along) != 1:
         rt.doubt(doubts, "one_axis", len(along), along)
-    if not rt.all(entry_10 <= 8192 for entry_10 in sizes):
+    if not rt.all_at_most(sizes, 8192):
         rt.doubt(
             doubts,
             "length",
@@ -1242,9 +1221,9 @@ def ReduceL1(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """Adds up magnitudes over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceL1_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceL1_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceL1_info.parameters[2], keepdims)
@@ -1271,10 +1250,7 @@ def ReduceL1(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1294,8 +1270,8 @@ def ReduceL1(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rank_2 = len(data.dims)
@@ -1304,10 +1280,7 @@ def ReduceL1(
     )
     if rt.any(-rank_2 > entry_6 or entry_6 > rank_2 - 1 for entry_6 in along):
         rt.doubt(doubts, "sum.valid.axes/1", along, rank_2)
-    if rt.any(
-        rt.any(entry_7 == value_2 for entry_7 in values_2[:i_4])
-        for i_4, value_2 in zip(rt.indices(values_2), values_2, strict=False)
-    ):
+    if rt.any(value_2 in values_2[:i_4] for i_4, value_2 in rt.enumerate(values_2)):
         rt.doubt(doubts, "sum.valid.axes/2", along, rank_2)
     along_2 = (
         tuple(
@@ -1317,16 +1290,12 @@ def ReduceL1(
         if len(along) > 0
         else rt.indices(data.dims)
     )
-    sizes_2 = tuple(
-        n_3
-        for i_5, n_3 in zip(rt.indices(data.dims), data.dims, strict=False)
-        if rt.any(entry_8 == i_5 for entry_8 in along_2)
-    )
+    sizes_2 = tuple(n_3 for i_5, n_3 in rt.enumerate(data.dims) if i_5 in along_2)
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "sum.types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "sum.rank", len(data.dims))
-    if not rt.all(entry_11 <= 4096 for entry_11 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "sum.batch",
@@ -1334,7 +1303,7 @@ def ReduceL1(
             data.dims,
             holds=rt.every(entry_11 <= 4096 for entry_11 in data.dims[:1]),
         )
-    if not rt.all(entry_12 <= 65536 for entry_12 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sum.sizes",
@@ -1354,7 +1323,7 @@ def ReduceL1(
         rt.doubt(doubts, "sum.one_axis", len(along_2), along_2)
     if len(along_2) == 1:
         if len(data.dims) == 4:
-            if not rt.all(entry_15 <= 4096 for entry_15 in sizes_2):
+            if not rt.all_at_most(sizes_2, 4096):
                 rt.doubt(
                     doubts,
                     "sum.image_length",
@@ -1362,7 +1331,7 @@ def ReduceL1(
                     holds=rt.every(entry_15 <= 4096 for entry_15 in sizes_2),
                 )
         if len(data.dims) != 4:
-            if not rt.all(entry_16 <= 4096 for entry_16 in sizes_2):
+            if not rt.all_at_most(sizes_2, 4096):
                 rt.doubt(
                     doubts,
                     "sum.length",
@@ -1397,9 +1366,9 @@ def ReduceL2(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The Euclidean norm over axes."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ReduceL2_info.parameters[0], data)
-    if axes is not None and not (isinstance(axes, Tensor) and axes.complete):
+    if axes is not None and not (type(axes) is Tensor and axes.complete):
         axes = rt.read_argument(_ReduceL2_info.parameters[1], axes)
     if type(keepdims) is not int:
         keepdims = rt.read_argument(_ReduceL2_info.parameters[2], keepdims)
@@ -1426,10 +1395,7 @@ def ReduceL2(
         -rank > entry or entry > rank - 1 for entry in axes
     ):
         rt.doubt(doubts, "valid.axes/1", axes, rank)
-    if rt.any(
-        rt.any(entry_2 == value for entry_2 in values[:i])
-        for i, value in zip(rt.indices(values), values, strict=False)
-    ):
+    if rt.any(value in values[:i] for i, value in rt.enumerate(values)):
         rt.doubt(doubts, "valid.axes/2", rank)
     along = (
         tuple(
@@ -1449,8 +1415,8 @@ def ReduceL2(
     reduced_dtype = rt.requested_dtype(requested, 0) if requested else ""
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     reduced_shape = tuple(
-        1 if rt.any(entry_5 == i_3 for entry_5 in along) else n_2
-        for i_3, n_2 in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i_3 in along else n_2
+        for i_3, n_2 in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry_4 != i_3 for entry_4 in along)
     )
     rank_2 = len(data.dims)
@@ -1459,10 +1425,7 @@ def ReduceL2(
     )
     if rt.any(-rank_2 > entry_6 or entry_6 > rank_2 - 1 for entry_6 in along):
         rt.doubt(doubts, "sum.valid.axes/1", along, rank_2)
-    if rt.any(
-        rt.any(entry_7 == value_2 for entry_7 in values_2[:i_4])
-        for i_4, value_2 in zip(rt.indices(values_2), values_2, strict=False)
-    ):
+    if rt.any(value_2 in values_2[:i_4] for i_4, value_2 in rt.enumerate(values_2)):
         rt.doubt(doubts, "sum.valid.axes/2", along, rank_2)
     along_2 = (
         tuple(
@@ -1472,16 +1435,12 @@ def ReduceL2(
         if len(along) > 0
         else rt.indices(data.dims)
     )
-    sizes_2 = tuple(
-        n_3
-        for i_5, n_3 in zip(rt.indices(data.dims), data.dims, strict=False)
-        if rt.any(entry_8 == i_5 for entry_8 in along_2)
-    )
+    sizes_2 = tuple(n_3 for i_5, n_3 in rt.enumerate(data.dims) if i_5 in along_2)
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "sum.types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "sum.rank", len(data.dims))
-    if not rt.all(entry_11 <= 4096 for entry_11 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "sum.batch",
@@ -1489,7 +1448,7 @@ def ReduceL2(
             data.dims,
             holds=rt.every(entry_11 <= 4096 for entry_11 in data.dims[:1]),
         )
-    if not rt.all(entry_12 <= 65536 for entry_12 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sum.sizes",
@@ -1509,7 +1468,7 @@ def ReduceL2(
         rt.doubt(doubts, "sum.one_axis", len(along_2), along_2)
     if len(along_2) == 1:
         if len(data.dims) == 4:
-            if not rt.all(entry_15 <= 4096 for entry_15 in sizes_2):
+            if not rt.all_at_most(sizes_2, 4096):
                 rt.doubt(
                     doubts,
                     "sum.image_length",
@@ -1517,7 +1476,7 @@ def ReduceL2(
                     holds=rt.every(entry_15 <= 4096 for entry_15 in sizes_2),
                 )
         if len(data.dims) != 4:
-            if not rt.all(entry_16 <= 4096 for entry_16 in sizes_2):
+            if not rt.all_at_most(sizes_2, 4096):
                 rt.doubt(
                     doubts,
                     "sum.length",
@@ -1552,7 +1511,7 @@ def ArgMax(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the largest element."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ArgMax_info.parameters[0], data)
     if type(axis) is not int:
         axis = rt.read_argument(_ArgMax_info.parameters[1], axis)
@@ -1573,15 +1532,15 @@ def ArgMax(
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     axes = (axis + len(data.dims) if axis < 0 else axis,)
     reduced_shape = tuple(
-        1 if rt.any(entry_2 == i for entry_2 in axes) else n
-        for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i in axes else n
+        for i, n in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry != i for entry in axes)
     )
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "rank", len(data.dims))
-    if not rt.all(entry_3 <= 4096 for entry_3 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1589,7 +1548,7 @@ def ArgMax(
             data.dims,
             holds=rt.every(entry_3 <= 4096 for entry_3 in data.dims[:1]),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1644,7 +1603,7 @@ def ArgMin(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The position of the smallest element."""
-    if not (isinstance(data, Tensor) and data.complete):
+    if not (type(data) is Tensor and data.complete):
         data = rt.read_argument(_ArgMin_info.parameters[0], data)
     if type(axis) is not int:
         axis = rt.read_argument(_ArgMin_info.parameters[1], axis)
@@ -1665,15 +1624,15 @@ def ArgMin(
     reduced_format = rt.requested_format(requested, 0) if requested else ""
     axes = (axis + len(data.dims) if axis < 0 else axis,)
     reduced_shape = tuple(
-        1 if rt.any(entry_2 == i for entry_2 in axes) else n
-        for i, n in zip(rt.indices(data.dims), data.dims, strict=False)
+        1 if i in axes else n
+        for i, n in rt.enumerate(data.dims)
         if keepdims != 0 or rt.all(entry != i for entry in axes)
     )
     if data.dtype not in ("int8", "int16"):
         rt.doubt(doubts, "types", data.dtype)
     if len(data.dims) > 10:
         rt.doubt(doubts, "rank", len(data.dims))
-    if not rt.all(entry_3 <= 4096 for entry_3 in data.dims[:1]):
+    if not rt.all_at_most(data.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1681,7 +1640,7 @@ def ArgMin(
             data.dims,
             holds=rt.every(entry_3 <= 4096 for entry_3 in data.dims[:1]),
         )
-    if not rt.all(entry_4 <= 65536 for entry_4 in data.dims):
+    if not rt.all_at_most(data.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",
@@ -1737,9 +1696,9 @@ def TopK(
     facts: Mapping[str, Any] | None = None,
 ) -> Result:
     """The largest or smallest elements of an axis, and their positions."""
-    if not (isinstance(X, Tensor) and X.complete):
+    if not (type(X) is Tensor and X.complete):
         X = rt.read_argument(_TopK_info.parameters[0], X)
-    if not (isinstance(K, Tensor) and K.complete) and type(K) is not int:
+    if not (type(K) is Tensor and K.complete) and type(K) is not int:
         K = rt.read_argument(_TopK_info.parameters[1], K)
     if type(axis) is not int:
         axis = rt.read_argument(_TopK_info.parameters[2], axis)
@@ -1775,7 +1734,7 @@ def TopK(
             if i == (axis + len(X.dims) if axis < 0 else axis)
             else n
         )
-        for i, n in zip(rt.indices(X.dims), X.dims, strict=False)
+        for i, n in rt.enumerate(X.dims)
     )
     Indices_dtype = rt.requested_dtype(requested, 1) if requested else ""
     Indices_format = rt.requested_format(requested, 1) if requested else ""
@@ -1783,7 +1742,7 @@ def TopK(
         rt.doubt(doubts, "types", X.dtype)
     if len(X.dims) > 10:
         rt.doubt(doubts, "rank", len(X.dims))
-    if not rt.all(entry <= 4096 for entry in X.dims[:1]):
+    if not rt.all_at_most(X.dims[:1], 4096):
         rt.doubt(
             doubts,
             "batch",
@@ -1791,7 +1750,7 @@ def TopK(
             X.dims,
             holds=rt.every(entry <= 4096 for entry in X.dims[:1]),
         )
-    if not rt.all(entry_2 <= 65536 for entry_2 in X.dims):
+    if not rt.all_at_most(X.dims, 65536):
         rt.doubt(
             doubts,
             "sizes",

@@ -9,7 +9,8 @@ into a Result, with the rules' texts from the `catalog`. The compiler's interpre
 the same helpers, so the two can't differ on what they mean.
 """
 
-from builtins import all, any  # An operator's own name may hide these in its module.
+# An operator's own name may hide these in its module.
+from builtins import all, any, enumerate
 
 from .arguments import (
     read_argument,
@@ -23,6 +24,8 @@ from .conclusion import Doubt, conclude, doubt
 from .dtypes import bits, type_max, type_min
 from .logic import (
     UNKNOWN,
+    all_at_least,
+    all_at_most,
     at,
     both,
     choose,
@@ -51,10 +54,10 @@ from .tensor import NO_TENSOR, Tensor
 __all__ = [
     "NO_TENSOR", "UNKNOWN", "Agreement", "Compiler", "Doubt", "Fact", "Listing", "Operator",
     "Output", "Parameter", "Result", "Rule", "Run", "Spelling", "Target", "Tensor", "all",
-    "any", "at", "bits",
-    "both", "choose", "conclude", "div", "doubt", "either", "every", "greatest", "has_tensor",
-    "indices", "lazy_functions", "lcm", "least", "mod", "negate", "product", "read_argument",
-    "read_facts", "read_outputs", "requested_dtype", "requested_format", "same",
-    "scale", "some", "spread", "subscript_shape", "subscripts_fit", "total", "type_max",
-    "type_min", "within",
+    "all_at_least", "all_at_most", "any", "at", "bits", "both", "choose", "conclude", "div",
+    "doubt", "either", "enumerate", "every", "greatest", "has_tensor", "indices",
+    "lazy_functions", "lcm", "least", "mod", "negate", "product", "read_argument",
+    "read_facts", "read_outputs", "requested_dtype", "requested_format", "same", "scale",
+    "some", "spread", "subscript_shape", "subscripts_fit", "total", "type_max", "type_min",
+    "within",
 ]  # fmt: skip

@@ -13,17 +13,21 @@ from .tensor import Tensor, as_dimension, as_integer, is_integer, plain_tensor
 
 MAX_LIST = 100_000
 _OTHER_KIND: Any = object()
+_READY: dict[str | None, type[int]] = {"bool": bool, "int": int}
+"""Kinds of fact that need no reading, if they are of this class."""
 _Reader = Callable[[Any], Any]
 
 
 def _any_tensor(value: Any) -> Any:
-    if type(value) is dict or isinstance(value, Mapping):
-        return Tensor.from_json(value)
-    return value if isinstance(value, Tensor) else _OTHER_KIND
+    if type(value) is dict:
+        return plain_tensor(value) or Tensor.from_json(value)
+    if isinstance(value, Tensor):
+        return value
+    return Tensor.from_json(value) if isinstance(value, Mapping) else _OTHER_KIND
 
 
 def _tensor(value: Any) -> Any:
-    tensor = _any_tensor(value)
+    tensor = value if type(value) is Tensor else _any_tensor(value)
     if tensor is not _OTHER_KIND and not tensor.complete:
         raise CallError(f"the tensor has no {'shape' if tensor.dtype else 'dtype'}")
     return tensor
@@ -34,6 +38,8 @@ def _integer(value: Any) -> Any:
 
 
 def _real(value: Any) -> Any:
+    if type(value) is float and value == value:
+        return value
     if isinstance(value, bool) or not isinstance(value, Real):
         return _OTHER_KIND
     if value != value:
@@ -75,12 +81,12 @@ def _slice(text: str) -> slice:
 
 def _list_of(read: _Reader) -> _Reader:
     def read_list(value: Any) -> Any:
-        if not isinstance(value, list | tuple):
+        if not isinstance(value, (list, tuple)):
             return _OTHER_KIND
         if len(value) > MAX_LIST:
             raise CallError(f"{len(value)} entries; at most {MAX_LIST} are read")
         entries = tuple(map(read, value))
-        return _OTHER_KIND if any(e is _OTHER_KIND for e in entries) else entries
+        return _OTHER_KIND if id(_OTHER_KIND) in map(id, entries) else entries
 
     return read_list
 
@@ -121,7 +127,10 @@ def read_argument(parameter: Parameter, value: Any) -> Any:
         if "tensor" in kinds and (tensor := plain_tensor(value)) and tensor.complete:
             return tensor
     elif form is int:
-        if "int" in kinds and value.bit_length() < 64:
+        if ("int" in kinds or "real" in kinds) and value.bit_length() < 64:
+            return value
+    elif form is float:
+        if "real" in kinds and value == value:
             return value
     elif form is list or form is tuple:
         if ("ints" in kinds or "dims" in kinds) and len(value) <= MAX_LIST:
@@ -153,7 +162,16 @@ def read_facts(facts: Any, known: Mapping[str, str]) -> dict[str, Any]:
     """The facts that are stated. `known` gives the kind of every fact there is."""
     if facts is None:
         return {}
-    if not isinstance(facts, Mapping):
+    if type(facts) is dict:
+        for name, value in facts.items():
+            if (
+                type(value) is not _READY.get(known.get(name))
+                or value.bit_length() > 63
+            ):
+                break
+        else:
+            return facts.copy()
+    elif not isinstance(facts, Mapping):
         raise CallError(f"facts must map names to values, not {brief(facts)}")
     for name in facts:
         if name not in known:

@@ -76,6 +76,7 @@ class _Binder:
         self._spelling = spelling
         own = {p.name: (p.keyword or p.name, p) for p in operator.parameters}
         self._parameters = own | {word: own[n] for word, n in spelling.renames.items()}
+        self._renames = {word for word, n in spelling.renames.items() if word != n}
         self._defaults = {
             keyword: read_argument(parameter, spelling.defaults[name])
             for name, (keyword, parameter) in own.items()
@@ -89,12 +90,13 @@ class _Binder:
         if type(args) is not dict and not isinstance(args, Mapping):
             raise CallError(f"'args' must map names to values, not {brief(args)}")
         keywords, parameters = self._defaults.copy(), self._parameters
+        renames = self._renames
         for word, value in args.items():
             if word not in parameters:
                 what = f"{self._spelling.name} argument"
                 raise CallError(unknown_name(what, word, parameters))
             keyword, parameter = parameters[word]
-            if parameter.name != word and args.get(parameter.name) is not None:
+            if word in renames and args.get(parameter.name) is not None:
                 both = f"{word!r} and {parameter.name!r}"
                 raise CallError(f"{both} are one argument; give it once")
             if value is not None:

@@ -29,14 +29,14 @@ def doubt(doubts: list[Doubt], clause: str, *values: Any, holds: Any = None) -> 
 
 def conclude(
     operator: Operator,
-    doubts: list[Doubt],
+    doubts: list[Any],
     requested: Sequence[Tensor],
     inferred: list[Inferred] | Run,
 ) -> Result:
     """Turns a validator's doubts into findings and a verdict."""
     result = _blank(Result)  # This runs for every call, and __init__ would double it.
     result.verdict = "supported"
-    result.findings = []
+    result.findings = doubts  # Empty, or replaced below.
     result._inferred = inferred
     if doubts or requested and _states_more_than_types(requested, inferred):
         _add_findings(result, operator, doubts, requested)
@@ -54,8 +54,8 @@ def _states_more_than_types(
 def _add_findings(
     result: Result, operator: Operator, doubts: list[Doubt], requested: Sequence[Tensor]
 ) -> None:
-    findings, inferred = result.findings, result._inferred
-    rules = operator.rules
+    findings: list[Finding] = []
+    result.findings, inferred, rules = findings, result._inferred, operator.rules
     failed = set()
     for name, _, broken, _ in doubts:
         if broken:

@@ -2,6 +2,8 @@
 # Source: opfit_codegen/runtime/dtypes.py
 """The element types."""
 
+from functools import cache
+
 from .errors import CallError, unknown_name
 
 BITS = {
@@ -59,11 +61,13 @@ def bits(dtype: str) -> int:
     return BITS.get(dtype, 0)
 
 
+@cache
 def type_min(dtype: str) -> int:
     """The least value of an integer type; 0 for any other."""
     return -(1 << BITS[dtype] - 1) if dtype.startswith("int") else 0
 
 
+@cache
 def type_max(dtype: str) -> int:
     """The greatest value of an integer type, up to int64's; 0 for any other."""
     if dtype.startswith("uint"):

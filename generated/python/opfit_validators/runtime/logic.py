@@ -7,7 +7,8 @@ An unknown absorbs arithmetic and compares as a falsy unknown. So a condition wi
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from operator import eq
 from typing import Any
 
 
@@ -95,6 +96,21 @@ def within(value: Any, low: Any, high: Any) -> Any:
     return every((low <= value, value <= high))
 
 
+def all_at_most(values: Iterable[Any], bound: Any) -> bool:
+    """Whether that is known. A loop takes half the time of `all` with a generator."""
+    for value in values:
+        if not value <= bound:
+            return False
+    return True
+
+
+def all_at_least(values: Iterable[Any], bound: Any) -> bool:
+    for value in values:
+        if not value >= bound:
+            return False
+    return True
+
+
 def choose(condition: Any, then: Any, otherwise: Any) -> Any:
     """An unknown condition is settled when both branches agree."""
     if type(condition) is Unknown:
@@ -105,7 +121,9 @@ def choose(condition: Any, then: Any, otherwise: Any) -> Any:
 def same(left: Sequence[Any], right: Sequence[Any]) -> Any:
     if len(left) != len(right):
         return False
-    return every(a == b for a, b in zip(left, right, strict=True))
+    if Unknown in map(type, (*left, *right)):
+        return every(map(eq, left, right))
+    return tuple(left) == tuple(right)
 
 
 def div(dividend: Any, divisor: Any) -> Any:
@@ -128,22 +146,28 @@ def scale(size: Any, factor: float) -> Any:
     return math.floor(scaled) if abs(scaled) < 2**62 else 0
 
 
-def total(values: Iterable[Any]) -> Any:
-    return sum(values)
-
-
-def product(values: Iterable[Any]) -> Any:
-    return math.prod(values)
+total: Callable[[Iterable[Any]], Any] = sum
+product: Callable[[Iterable[Any]], Any] = math.prod
 
 
 def least(values: Iterable[Any]) -> Any:
-    values = tuple(values) or (0,)
-    return UNKNOWN if Unknown in map(type, values) else min(values)
+    found = None
+    for value in values:
+        if type(value) is Unknown:
+            return UNKNOWN
+        if found is None or value < found:
+            found = value
+    return 0 if found is None else found
 
 
 def greatest(values: Iterable[Any]) -> Any:
-    values = tuple(values) or (0,)
-    return UNKNOWN if Unknown in map(type, values) else max(values)
+    found = None
+    for value in values:
+        if type(value) is Unknown:
+            return UNKNOWN
+        if found is None or value > found:
+            found = value
+    return 0 if found is None else found
 
 
 def at(values: Sequence[Any], position: int, outside: Any = 0) -> Any:

@@ -3,8 +3,11 @@
 """The judgement of one call."""
 
 from collections.abc import Callable, Sequence
+from json import dumps
+from json.encoder import encode_basestring_ascii as _quoted
 from typing import Any, Literal, NamedTuple
 
+from .logic import Unknown
 from .tensor import Tensor, public_shape
 
 Verdict = Literal["supported", "unsupported", "undecided", "unlisted"]
@@ -27,16 +30,7 @@ class Finding(NamedTuple):
     effect: Effect = "cpu"
 
     def to_json(self) -> dict[str, Any]:
-        rule, verdict, message, basis, source, hint, effect = self
-        return {
-            "rule": rule,
-            "verdict": verdict,
-            "message": message,
-            "basis": basis,
-            "source": source,
-            "hint": hint,
-            "effect": effect,
-        }
+        return self._asdict()
 
 
 class Run(NamedTuple):
@@ -72,14 +66,39 @@ class Result:
         return [inferred.output(position) for position in range(count)]
 
     def to_json(self) -> dict[str, Any]:
-        outputs = []
-        for dtype, dims, format in self._listed():
-            shape = None if dims is None else list(public_shape(dims))
-            outputs.append(
-                {"dtype": dtype or None, "shape": shape, "format": format or None}
+        return {
+            "verdict": self.verdict,
+            "findings": [finding.to_json() for finding in self.findings],
+            "outputs": [output.to_json() for output in self.outputs],
+        }
+
+    def json_line(self, id: Any) -> str:
+        """`json.dumps({"id": id, **self.to_json()})` and a newline, in a third of the time."""
+        findings, outputs = [], []
+        for rule, verdict, message, basis, source, hint, effect in self.findings:
+            findings.append(
+                f'{{"rule": {_quoted(rule)}, "verdict": "{verdict}",'
+                f' "message": {_quoted(message)}, "basis": "{basis}",'
+                f' "source": {_quoted(source)}, "hint": {_quoted(hint)},'
+                f' "effect": "{effect}"}}'
             )
-        findings = [f.to_json() for f in self.findings] if self.findings else []
-        return {"verdict": self.verdict, "findings": findings, "outputs": outputs}
+        for dtype, dims, format in self._listed():
+            if dims is None:
+                shape = "null"
+            elif Unknown in map(type, dims):
+                shape = dumps(public_shape(dims))
+            else:
+                shape = repr([*dims])
+            outputs.append(
+                f'{{"dtype": {_quoted(dtype) if dtype else "null"}, "shape": {shape},'
+                f' "format": {_quoted(format) if format else "null"}}}'
+            )
+        label = "null" if id is None else _quoted(id) if type(id) is str else dumps(id)
+        return (
+            f'{{"id": {label},'
+            f' "verdict": "{self.verdict}", "findings": [{", ".join(findings)}],'
+            f' "outputs": [{", ".join(outputs)}]}}\n'
+        )
 
     def __repr__(self) -> str:
         return f"Result({self.verdict!r}, findings={self.findings!r})"

@@ -4,6 +4,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from operator import index
 from typing import Any, Literal
@@ -27,6 +28,10 @@ TRAITS: dict[str, Literal["bool", "int", "real"]] = {
     "scale": "real",
 }
 """What a compiler reads off a tensor besides its type. Each is unknown unless stated."""
+_TRAIT_CLASSES: dict[str, Any] = {
+    name: {"bool": bool, "int": int, "real": float}[kind]
+    for name, kind in TRAITS.items()
+}
 _blank = object.__new__
 _KEYS = ("dtype", "shape", "format", "range", *TRAITS)
 # Text that is a number or a whole shape would pass for the name of one unknown size.
@@ -60,27 +65,30 @@ def as_dimension(value: Any) -> Any:
         return value
     if is_integer(value):
         return as_integer(value)
-    if isinstance(value, str) and (text := value.strip()):
-        if _NUMBER.fullmatch(text):
-            raise CallError(
-                f"dimension {brief(value)} is text; write it without quotes"
-            )
-        if _SHAPE.fullmatch(text):
-            raise CallError(
-                f"dimension {brief(value)} is a whole shape as text;"
-                " write each size as an entry of the list, as in [1, 3]"
-            )
-        return Unknown(value)
+    if isinstance(value, str) and value.strip():
+        return _named_dimension(value)
     raise CallError(
         f"dimension {brief(value)} is no size; write an integer,"
         ' or a name such as "batch" or null for an unknown one'
     )
 
 
+@lru_cache(256, typed=True)  # A model has few names, and the patterns are slow.
+def _named_dimension(name: str) -> Unknown:
+    if _NUMBER.fullmatch(name.strip()):
+        raise CallError(f"dimension {brief(name)} is text; write it without quotes")
+    if _SHAPE.fullmatch(name.strip()):
+        raise CallError(
+            f"dimension {brief(name)} is a whole shape as text;"
+            " write each size as an entry of the list, as in [1, 3]"
+        )
+    return Unknown(name)
+
+
 def public_shape(dims: Sequence[Any]) -> tuple[Dim, ...]:
     if Unknown not in map(type, dims):
         return tuple(dims)
-    return tuple(dim.name if type(dim) is Unknown else dim for dim in dims)
+    return tuple([dim.name if type(dim) is Unknown else dim for dim in dims])
 
 
 def _trait_property(name: str) -> Any:
@@ -154,7 +162,8 @@ class Tensor:
         return self.range[1] if self.range else UNKNOWN
 
     def _parts(self) -> tuple[object, ...]:
-        return self.dtype, self.shape, self.format, self.range, *self.traits.items()
+        traits = sorted(self.traits.items())
+        return self.dtype, self.shape, self.format, self.range, *traits
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tensor) and self._parts() == other._parts()
@@ -170,28 +179,37 @@ class Tensor:
 
 
 def plain_tensor(data: dict[str, Any]) -> Tensor | None:
-    """`Tensor.from_json`, several times quicker, for a dtype and known sizes alone."""
-    dtype, shape = data.get("dtype"), data.get("shape")
-    if (
-        type(dtype) is not str
-        or dtype not in BITS
-        or len(data) > 1 + (shape is not None)
-    ):
-        return None
+    """`Tensor.from_json`, several times quicker. None for a rare form, or a fault."""
     tensor = _blank(Tensor)
-    if shape is None:
-        tensor.dims, tensor.shape, tensor.complete = (), None, False
-    elif type(shape) is list and len(shape) <= MAX_RANK:
-        for size in shape:
-            if type(size) is not int or size >> 63:  # Negative, or too large.
-                return None
-        tensor.dims = tensor.shape = tuple(shape)
-        tensor.complete = True
-    else:
-        return None
-    tensor.dtype = dtype
+    tensor.traits = rest = data.copy()
+    tensor.dtype = dtype = rest.pop("dtype", None)
+    shape = rest.pop("shape", None)
     tensor.format = tensor.range = None
-    tensor.traits = {}
+    try:
+        if dtype not in BITS and dtype is not None:
+            tensor.dtype = dtype_named(dtype)
+        if rest:
+            if type(rest.get("format")) is str and rest["format"]:
+                tensor.format = rest.pop("format")
+            if "range" in rest:
+                tensor.range = _value_range(rest.pop("range"))
+            for name, value in rest.items():
+                if type(value) is not _TRAIT_CLASSES[name] or not -1e9 < value < 1e9:
+                    return None
+        if type(shape) is list and len(shape) <= MAX_RANK:
+            tensor.dims = tensor.shape = tuple(shape)
+            tensor.complete = dtype is not None
+            for size in shape:
+                if type(size) is not int or size >> 63:  # Negative, or too large.
+                    tensor.dims = _dims(shape)
+                    tensor.shape = public_shape(tensor.dims)
+                    break
+        elif shape is None:
+            tensor.dims, tensor.shape, tensor.complete = (), None, False
+        else:
+            return None
+    except (CallError, KeyError, TypeError):
+        return None
     return tensor
 
 
@@ -202,7 +220,7 @@ def _dims(shape: object) -> tuple[Any, ...]:
         raise CallError(f"shape has {len(shape)} axes; at most {MAX_RANK} are read")
     dims = tuple(map(as_dimension, shape))
     for dim in dims:
-        if dim < 0:
+        if type(dim) is int and dim < 0:
             raise CallError(
                 f"dimension {dim} is negative; for an unknown one write a name such as"
                 ' "batch", or null'
@@ -211,7 +229,7 @@ def _dims(shape: object) -> tuple[Any, ...]:
 
 
 def _traits(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Those that are stated, checked and in one order."""
+    """Those that are stated, checked."""
     for name in given.keys() - TRAITS:
         raise CallError(unknown_name("tensor key", name, _KEYS))
     return {n: _trait(n, given[n]) for n in TRAITS if given.get(n) is not None}
@@ -232,6 +250,13 @@ def _trait(name: str, value: Any) -> Any:
 
 def _value_range(bounds: Any) -> tuple[int, int]:
     """Rules read whole numbers, so a fractional range is widened to them."""
+    if type(bounds) is list and len(bounds) == 2:
+        low, high = bounds
+        if (
+            type(low) is type(high) is int
+            and -MAX_INTEGER <= low <= high <= MAX_INTEGER
+        ):
+            return low, high
     if (
         isinstance(bounds, list | tuple)
         and len(bounds) == 2
