@@ -2,8 +2,8 @@
 
 This code knows no limit, so it tries sizes. It claims a range only where every size
 that it tried in that range fits, and claims nothing about the sizes outside it. Where
-many calls differ only in their sizes, all are tried at the ends of the range, and a
-spread of them in between.
+many calls differ only in their sizes, all are tried at and next to the ends of the
+range, and a spread of them in between.
 """
 
 from collections.abc import Callable, Container, Iterator
@@ -187,7 +187,9 @@ def _span(name: str, start: int, line: _Line, words: _Words) -> _Span:
     if not line.fits(low):  # A call that was left out sets the bound.
         low, high = _edge(start, rough := line)
     for size in _scattered(start, low):
-        if not rough.fits(size) and (hole := at(size)).outcome == "breaks":
+        # A rule on remainders shows next to the ends, so no call is left out there.
+        trials = line if size in (start + 1, start + 2, low - 1) else rough
+        if not trials.fits(size) and (hole := at(size)).outcome == "breaks":
             return _Span(0, words.scattered.format(name, start, low, size, hole.why))
     bounds = f"{name} <= {low}" if start == 1 else f"{start} <= {name} <= {low}"
     if high > _LARGEST:
