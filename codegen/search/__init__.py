@@ -20,13 +20,14 @@ from .. import ir
 from ..base.diagnostics import fault
 from ..base.digests import work_digest
 from ..base.workers import Workers
-from ..solver.bounds import expressions
 from .search import find_vectors
-from .subexpressions import EQUALITIES, ORDERINGS
+from .subexpressions import EQUALITIES, NUMBERS, ORDERINGS
 
 Call = dict[str, Any]
 MAX_RULES = 300
 MAX_COMPARISONS = 2_500
+_FOLLOWED = ("bool", *NUMBERS)
+"""The types of the names in which the search looks for comparisons."""
 
 
 class Edges(NamedTuple):
@@ -56,10 +57,7 @@ def edge_vectors(
 
 def _check_size(program: ir.Program) -> None:
     """Each comparison gives vectors, and each vector is judged by all: that is a square."""
-    comparisons = sum(
-        isinstance(node, ir.Prim) and node.op in (*ORDERINGS, *EQUALITIES, "member")
-        for node in expressions(program)
-    )
+    comparisons = _comparisons(program)
     sizes = ("rules", len(program.rules), MAX_RULES), (
         "comparisons",
         comparisons,
@@ -72,6 +70,32 @@ def _check_size(program: ir.Program) -> None:
                 f"{program.name} has {size:,} {what} on {program.target}, and vectors are"
                 f" found for at most {most:,}; shorten it, or generate --only python --only c",
             )
+
+
+def _comparisons(program: ir.Program) -> int:
+    """With names written out, as the search visits a comparison once for each use."""
+    named: dict[str, int] = {}
+
+    def weight(node: ir.Expr) -> int:
+        match node:
+            case ir.Var(name):
+                return named.get(name, 0)
+            case ir.Prim("member", args):
+                return len(args) - 1
+        return isinstance(node, ir.Prim) and node.op in (*ORDERINGS, *EQUALITIES)
+
+    def within(*roots: ir.Expr) -> int:
+        return sum(weight(node) for root in roots for node in ir.walk(root))
+
+    total = 0
+    for statement, conditions in ir.flatten(program.body):
+        if isinstance(statement, ir.Check):
+            total += within(*conditions, *(c.condition for c in statement.clauses))
+        elif isinstance(statement, ir.Let) and statement.value.type in _FOLLOWED:
+            named[statement.variable.name] = within(statement.value)
+        else:
+            total += within(statement.value)
+    return total
 
 
 def origin(program: ir.Program, target: ir.Target) -> str:

@@ -214,6 +214,21 @@ def table(rows, names=("pair",)):
     return large(" ".join(f"require {n}: (a, C) in {{{cells}}}" for n in names))
 
 
+def words(count):
+    members = ", ".join(f'"w{n}"' for n in range(count))
+    return f"""
+    target toy "Toy" {{}}
+    operator op(mode: text) {{}}
+    limits op on toy {{ require mode: mode in {{{members}}} }}
+    """
+
+
+def doubling(depth):
+    step = "let v{1} = (v{0} and a != {0}) or (not v{0} and a == 10{0})\n"
+    lets = "".join(step.format(n, n + 1) for n in range(depth))
+    return large(f"let v0 = C <= 5\n{lets}require last: v{depth}")
+
+
 def test_each_row_of_a_long_table_has_its_edges(tmp_path):
     vectors = search(table(40), tmp_path)["toy", "op"]
 
@@ -234,8 +249,11 @@ def test_each_row_of_a_long_table_has_its_edges(tmp_path):
             "2,70. comparisons on toy, and vectors are found for at most 2,500",
         ),
         (large(" ".join(f"require r{n}: C != {n}" for n in range(301))), "at most 300"),
+        (words(3000), "3,000 comparisons"),
+        (doubling(12), "12,287 comparisons"),
+        (doubling(24), "50,331,647 comparisons"),
     ],
-    ids=["rows", "rules"],
+    ids=["rows", "rules", "members", "names", "more names"],
 )
 def test_an_operator_past_the_limits_is_refused(text, message, tmp_path):
     with pytest.raises(SpecError, match=message):
