@@ -18,6 +18,8 @@ generate: .venv/.base
 
 # With an empty cache, so that everything is made anew.
 fresh: .venv/.base
+	@! git -C generated ls-files | grep -vxF -e MANIFEST -f generated/MANIFEST || \
+		{ echo "generated/MANIFEST doesn't list the files above; remove them" >&2; exit 1; }
 	cache=$$(mktemp -d) && trap 'rm -rf "$$cache"' EXIT && \
 		OPFIT_CACHE=$$cache $(BIN)/opfit generate spec --out generated --check
 
