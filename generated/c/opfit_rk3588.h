@@ -813,7 +813,7 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_slice_check(
  * Called onnx.GatherElements. */
 
 /* indices: indices.constant; data.rank == 4; axis_of(axis, data.rank) == 1; rk_channels(data) %
- * 8 == 0 */
+ * 8 == 0; indices.shape[2:] == data.shape[2:] */
 #define OPFIT_RK3588_GATHERELEMENTS_INDICES_DATA_RANK_MIN 4
 #define OPFIT_RK3588_GATHERELEMENTS_INDICES_DATA_RANK_MAX 4
 #define OPFIT_RK3588_GATHERELEMENTS_INDICES_AXIS_OF_AXIS_DATA_RANK_MIN 1
@@ -842,7 +842,7 @@ static inline opfit_rules opfit_rk3588_gatherelements_rules(void)
         {"rk3588.GatherElements.types", "data.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.GatherElements.indices",
-         "indices.constant; data.rank == 4; axis_of(axis, data.rank) == 1; rk_channels(data) % 8 == 0",
+         "indices.constant; data.rank == 4; axis_of(axis, data.rank) == 1; rk_channels(data) % 8 == 0; indices.shape[2:] == data.shape[2:]",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "101", "cpu"},
         {"rk3588.GatherElements.valid.outputs",
          "the outputs that a call gives match the inferred ones", "valid", "documented",
@@ -903,13 +903,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_gatherelements_check(
         args->data.dtype == OPFIT_INT8 || args->data.dtype == OPFIT_FLOAT16);
 
     /* indices: indices.constant; data.rank == 4; axis_of(axis, data.rank) == 1;
-     * rk_channels(data) % 8 == 0 */
+     * rk_channels(data) % 8 == 0; indices.shape[2:] == data.shape[2:] */
     opfit_require(
         result, OPFIT_RK3588_GATHERELEMENTS_RULE_INDICES,
         opfit_and(
             args->data.rank == 4
                 && (args->axis < 0 ? args->axis + args->data.rank : args->axis) == 1
-                && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1) % 8 == 0,
+                && (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1) % 8 == 0
+                && opfit_same(
+                    opfit_ints_slice(opfit_shape(&args->indices), 2, args->indices.rank),
+                    opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)),
             opfit_constant_of(&args->indices)));
 
     if (opfit_well_formed(result)) {
@@ -1152,10 +1155,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_scatternd_check(
  * Repeats axes of size 1.
  * Called onnx.Expand. */
 
+/* not_empty: when shape is not tensor: output.shape >= 1 */
+#define OPFIT_RK3588_EXPAND_NOT_EMPTY_OUTPUT_SHAPE_MIN 1
+
 enum {
     OPFIT_RK3588_EXPAND_RULE_VALID_SHAPE_LIST,
     OPFIT_RK3588_EXPAND_RULE_VALID_BROADCAST,
     OPFIT_RK3588_EXPAND_RULE_TYPES,
+    OPFIT_RK3588_EXPAND_RULE_NOT_EMPTY,
     OPFIT_RK3588_EXPAND_RULE_BATCH,
     OPFIT_RK3588_EXPAND_RULE_VALID_OUTPUTS
 };
@@ -1168,14 +1175,17 @@ static inline opfit_rules opfit_rk3588_expand_rules(void)
          "documented", "Definition of Expand", "", "", "error"},
         {"rk3588.Expand.valid.broadcast", "shape >= 0; broadcastable(input.shape, shape ?? [])",
          "valid", "documented", "Definition of Expand", "", "1", "error"},
-        {"rk3588.Expand.types", "when input.shape != output.shape: input.dtype in {int8, float16}",
+        {"rk3588.Expand.types",
+         "when input.shape != output.shape or surely(input_to_output): input.dtype in {int8, float16}",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.Expand.not_empty", "when shape is not tensor: output.shape >= 1", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
         {"rk3588.Expand.batch", "when shape is not tensor and output.rank >= 3: not grows",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.Expand.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Expand", "", "", "error"},
     };
-    const opfit_rules rules = {5, table};
+    const opfit_rules rules = {6, table};
     return rules;
 }
 
@@ -1187,6 +1197,8 @@ typedef struct opfit_rk3588_expand_args {
         /* bool: whether a matrix product or a layer norm is near, with no layer on images in
          * between */
         opfit_fact beside_product;
+        /* bool: whether it reads an input of the model and gives an output */
+        opfit_fact input_to_output;
     } facts;
 } opfit_rk3588_expand_args;
 
@@ -1292,13 +1304,26 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_expand_check(
             ? m : OPFIT_UNKNOWN;
     }
 
+    /* types: when input.shape != output.shape or surely(input_to_output): input.dtype in {int8,
+     * float16} */
+    opfit_require(
+        result, OPFIT_RK3588_EXPAND_RULE_TYPES,
+        opfit_or(
+            args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16,
+            opfit_and(
+                opfit_bool_fact(args->facts.input_to_output) != 1,
+                opfit_or(
+                    args->shape.kind == OPFIT_KIND_TENSOR,
+                    opfit_same(opfit_shape(&args->input), output_shape)))));
+
     if (args->shape.kind != OPFIT_KIND_TENSOR) {
-        /* types: when input.shape != output.shape: input.dtype in {int8, float16} */
-        opfit_require(
-            result, OPFIT_RK3588_EXPAND_RULE_TYPES,
-            opfit_or(
-                args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16,
-                opfit_same(opfit_shape(&args->input), output_shape)));
+        /* not_empty: when shape is not tensor: output.shape >= 1 */
+        opfit_truth not_empty_all = true;
+        for (int64_t i = 0; i < output_shape.count; i++) {
+            const int64_t entry = output_shape.at[i];
+            not_empty_all = opfit_and(not_empty_all, opfit_ge(entry, 1));
+        }
+        opfit_require(result, OPFIT_RK3588_EXPAND_RULE_NOT_EMPTY, not_empty_all);
     }
 
     if (args->shape.kind != OPFIT_KIND_TENSOR && output_shape.count >= 3) {
@@ -1350,10 +1375,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_expand_check(
  * Copies the tensor along every axis.
  * Called onnx.Tile. */
 
+/* not_empty: when repeats is not tensor: output.shape >= 1 */
+#define OPFIT_RK3588_TILE_NOT_EMPTY_OUTPUT_SHAPE_MIN 1
+
 enum {
     OPFIT_RK3588_TILE_RULE_VALID_REPEATS_LIST,
     OPFIT_RK3588_TILE_RULE_VALID_REPEATS,
     OPFIT_RK3588_TILE_RULE_TYPES,
+    OPFIT_RK3588_TILE_RULE_NOT_EMPTY,
     OPFIT_RK3588_TILE_RULE_CONSTANT_REPEATS,
     OPFIT_RK3588_TILE_RULE_AXES,
     OPFIT_RK3588_TILE_RULE_BATCH,
@@ -1371,6 +1400,8 @@ static inline opfit_rules opfit_rk3588_tile_rules(void)
          "documented", "Definition of Tile", "", "1", "error"},
         {"rk3588.Tile.types", "input.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+        {"rk3588.Tile.not_empty", "when repeats is not tensor: output.shape >= 1", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
         {"rk3588.Tile.constant_repeats", "repeats is not tensor", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "error"},
         {"rk3588.Tile.axes",
@@ -1385,7 +1416,7 @@ static inline opfit_rules opfit_rk3588_tile_rules(void)
         {"rk3588.Tile.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Tile", "", "", "error"},
     };
-    const opfit_rules rules = {8, table};
+    const opfit_rules rules = {9, table};
     return rules;
 }
 
@@ -1452,6 +1483,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_tile_check(
     opfit_require(
         result, OPFIT_RK3588_TILE_RULE_TYPES,
         args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16);
+
+    if (args->repeats.kind != OPFIT_KIND_TENSOR) {
+        /* not_empty: when repeats is not tensor: output.shape >= 1 */
+        opfit_truth not_empty_all = true;
+        for (int64_t i = 0; i < output_shape.count; i++) {
+            const int64_t entry = output_shape.at[i];
+            not_empty_all = opfit_and(not_empty_all, opfit_ge(entry, 1));
+        }
+        opfit_require(result, OPFIT_RK3588_TILE_RULE_NOT_EMPTY, not_empty_all);
+    }
 
     /* constant_repeats: repeats is not tensor */
     opfit_require(
@@ -9433,8 +9474,8 @@ static inline opfit_rules opfit_rk3588_clip_rules(void)
         {"rk3588.Clip.types", "input.dtype in {int8, float16}", "require", "observed",
          "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.Clip.bounds",
-         "min is not tensor or min.constant and min.rank <= 1; max is not tensor or max.constant and max.rank <= 1",
-         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
+         "min is not tensor or min.rank <= 1; max is not tensor or max.rank <= 1", "require",
+         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
         {"rk3588.Clip.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Clip", "", "", "error"},
     };
@@ -9502,17 +9543,11 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_clip_check(
         result, OPFIT_RK3588_CLIP_RULE_TYPES,
         args->input.dtype == OPFIT_INT8 || args->input.dtype == OPFIT_FLOAT16);
 
-    /* bounds: min is not tensor or min.constant and min.rank <= 1; max is not tensor or
-     * max.constant and max.rank <= 1 */
+    /* bounds: min is not tensor or min.rank <= 1; max is not tensor or max.rank <= 1 */
     opfit_require(
         result, OPFIT_RK3588_CLIP_RULE_BOUNDS,
-        opfit_and(
-            opfit_or(
-                args->min.kind != OPFIT_KIND_TENSOR,
-                opfit_and(min_tensor->rank <= 1, opfit_constant_of(min_tensor))),
-            opfit_or(
-                args->max.kind != OPFIT_KIND_TENSOR,
-                opfit_and(max_tensor->rank <= 1, opfit_constant_of(max_tensor)))));
+        (args->min.kind != OPFIT_KIND_TENSOR || min_tensor->rank <= 1)
+            && (args->max.kind != OPFIT_KIND_TENSOR || max_tensor->rank <= 1));
 
     if (opfit_well_formed(result)) {
         opfit_add_output(result, output_dtype, opfit_shape(&args->input), output_format);
@@ -11657,8 +11692,8 @@ static inline opfit_rules opfit_rk3588_div_rules(void)
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Run this node in float16.", "", "cpu"},
         {"rk3588.Div.numerator",
-         "when not surely(in_norm) and not surely(in_softmax) and not B.constant: not A.constant",
-         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
+         "when not surely(in_norm) and not surely(in_softmax) and not B.constant: not A.constant or A.shape == B.shape and A.rank > 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Div.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Div", "", "", "error"},
     };
@@ -11809,10 +11844,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_div_check(
             opfit_or(args->A.dtype == OPFIT_FLOAT16, opfit_constant_of(&args->B)));
 
         /* numerator: when not surely(in_norm) and not surely(in_softmax) and not B.constant: not
-         * A.constant */
+         * A.constant or A.shape == B.shape and A.rank > 0 */
         opfit_require(
             result, OPFIT_RK3588_DIV_RULE_NUMERATOR,
-            opfit_or(opfit_constant_of(&args->B), opfit_not(opfit_constant_of(&args->A))));
+            opfit_or(
+                opfit_or(
+                    opfit_same(opfit_shape(&args->A), opfit_shape(&args->B)) && args->A.rank > 0,
+                    opfit_constant_of(&args->B)),
+                opfit_not(opfit_constant_of(&args->A))));
     }
 
     if (opfit_well_formed(result)) {
@@ -12364,7 +12403,7 @@ static inline opfit_rules opfit_rk3588_reshape_rules(void)
          "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
          "11111", "cpu"},
         {"rk3588.Reshape.input_lanes",
-         "when shape is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
+         "when shape is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and not plain_output)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "11111", "cpu"},
@@ -12673,7 +12712,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
         if (!plain_input && args->data.rank <= 4) {
             /* input_lanes: when shape is not tensor and moves and not rows and not plain_input
              * and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0
-             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1) */
+             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and
+             * not plain_output) */
             opfit_require(
                 result, OPFIT_RK3588_RESHAPE_RULE_INPUT_LANES,
                 !moves || rows
@@ -12697,7 +12737,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reshape_check(
                                  || opfit_product(
                                      opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                                      == 8)
-                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1))));
+                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1
+                                && !plain_output))));
         }
 
         if (!plain_output) {
@@ -12885,7 +12926,7 @@ static inline opfit_rules opfit_rk3588_flatten_rules(void)
          "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
          "1", "cpu"},
         {"rk3588.Flatten.input_lanes",
-         "when moves and not rows and not plain_input and input.rank <= 4: rk_area(input) % lanes == 0 or rk_channels(input) % lanes == 0 and (rk_area(input) == 1 or rk_area(input) in {2, 4, 8} and input.shape[0] == 1)",
+         "when moves and not rows and not plain_input and input.rank <= 4: rk_area(input) % lanes == 0 or rk_channels(input) % lanes == 0 and (rk_area(input) == 1 or rk_area(input) in {2, 4, 8} and input.shape[0] == 1 and not plain_output)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "1", "cpu"},
@@ -13092,7 +13133,7 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
     if (!plain_input && args->input.rank <= 4) {
         /* input_lanes: when moves and not rows and not plain_input and input.rank <= 4:
          * rk_area(input) % lanes == 0 or rk_channels(input) % lanes == 0 and (rk_area(input) ==
-         * 1 or rk_area(input) in {2, 4, 8} and input.shape[0] == 1) */
+         * 1 or rk_area(input) in {2, 4, 8} and input.shape[0] == 1 and not plain_output) */
         opfit_require(
             result, OPFIT_RK3588_FLATTEN_RULE_INPUT_LANES,
             !moves || rows
@@ -13115,7 +13156,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_flatten_check(
                              || opfit_product(
                                  opfit_ints_slice(opfit_shape(&args->input), 2, args->input.rank))
                                  == 8)
-                            && opfit_ints_at(opfit_shape(&args->input), 0) == 1))));
+                            && opfit_ints_at(opfit_shape(&args->input), 0) == 1
+                            && !plain_output))));
     }
 
     if (!plain_output) {
@@ -13302,7 +13344,7 @@ static inline opfit_rules opfit_rk3588_squeeze_rules(void)
          "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
          "111", "cpu"},
         {"rk3588.Squeeze.input_lanes",
-         "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
+         "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and not plain_output)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "111", "cpu"},
@@ -13579,7 +13621,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
         if (!plain_input && args->data.rank <= 4) {
             /* input_lanes: when axes is not tensor and moves and not rows and not plain_input
              * and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0
-             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1) */
+             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and
+             * not plain_output) */
             opfit_require(
                 result, OPFIT_RK3588_SQUEEZE_RULE_INPUT_LANES,
                 !moves || rows
@@ -13603,7 +13646,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_squeeze_check(
                                  || opfit_product(
                                      opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                                      == 8)
-                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1))));
+                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1
+                                && !plain_output))));
         }
 
         if (!plain_output) {
@@ -13792,7 +13836,7 @@ static inline opfit_rules opfit_rk3588_unsqueeze_rules(void)
          "Give each head a multiple of 16 channels, or choose an image whose plane fills the lanes.",
          "11", "cpu"},
         {"rk3588.Unsqueeze.input_lanes",
-         "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1)",
+         "when axes is not tensor and moves and not rows and not plain_input and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0 and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and not plain_output)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Keep the last axis, or the size of the plane, or pad the image until its plane fills the lanes.",
          "11", "cpu"},
@@ -14079,7 +14123,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
         if (!plain_input && args->data.rank <= 4) {
             /* input_lanes: when axes is not tensor and moves and not rows and not plain_input
              * and data.rank <= 4: rk_area(data) % lanes == 0 or rk_channels(data) % lanes == 0
-             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1) */
+             * and (rk_area(data) == 1 or rk_area(data) in {2, 4, 8} and data.shape[0] == 1 and
+             * not plain_output) */
             opfit_require(
                 result, OPFIT_RK3588_UNSQUEEZE_RULE_INPUT_LANES,
                 !moves || rows
@@ -14103,7 +14148,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_unsqueeze_check(
                                  || opfit_product(
                                      opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
                                      == 8)
-                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1))));
+                                && opfit_ints_at(opfit_shape(&args->data), 0) == 1
+                                && !plain_output))));
         }
 
         if (!plain_output) {
@@ -15819,6 +15865,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_lstm_check(
  * Averages over axes.
  * Called onnx.ReduceMean. */
 
+/* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+ * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data)
+ * == 0 */
+#define OPFIT_RK3588_REDUCEMEAN_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_REDUCEMEAN_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MAX 0
+
 /* plane: when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in
  * along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384 */
 #define OPFIT_RK3588_REDUCEMEAN_PLANE_RK_AREA_DATA_MAX 16384
@@ -15828,14 +15880,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_lstm_check(
 #define OPFIT_RK3588_REDUCEMEAN_SIZES_DATA_SHAPE_2_MAX 8192
 
 /* norm_odd_plane: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and
- * rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output):
- * rk_area(data) <= 8192 */
+ * rk_channels(data) > 1 and data.shape[3] > 1 and data.shape[3] % rk_lanes(data) != 0 and not
+ * surely(gives_output): rk_area(data) <= 8192 */
 #define OPFIT_RK3588_REDUCEMEAN_NORM_ODD_PLANE_RK_AREA_DATA_MAX 8192
 
 /* norm_overflow: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and
- * rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not
- * surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <=
- * 16384 */
+ * rk_channels(data) > 1 and data.shape[3] > 1 and not (data.shape[3] % rk_lanes(data) != 0 and
+ * not surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0:
+ * rk_area(data) <= 16384 */
 #define OPFIT_RK3588_REDUCEMEAN_NORM_OVERFLOW_RK_AREA_DATA_MAX 16384
 
 enum {
@@ -15844,6 +15896,7 @@ enum {
     OPFIT_RK3588_REDUCEMEAN_RULE_CONSTANT_AXES,
     OPFIT_RK3588_REDUCEMEAN_RULE_TYPES,
     OPFIT_RK3588_REDUCEMEAN_RULE_APART,
+    OPFIT_RK3588_REDUCEMEAN_RULE_IMAGE_LANES,
     OPFIT_RK3588_REDUCEMEAN_RULE_PLANE,
     OPFIT_RK3588_REDUCEMEAN_RULE_SIZES,
     OPFIT_RK3588_REDUCEMEAN_RULE_BRANCHES,
@@ -15871,6 +15924,9 @@ static inline opfit_rules opfit_rk3588_reducemean_rules(void)
         {"rk3588.ReduceMean.apart",
          "when data.rank == 4 and len(along) == 2 and 3 in along and 2 not in along: data.shape[2] % rk_lanes(data) == 0 or 1 in sizes_at(data.shape, along)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceMean.image_lanes",
+         "when data.rank == 4 and 1 in along and 2 in along and 3 in along and not surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceMean.plane",
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -15879,17 +15935,17 @@ static inline opfit_rules opfit_rk3588_reducemean_rules(void)
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along): data.shape[2:] <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceMean.branches",
-         "when data.rank == 5 and along == [1]: plane % rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data)",
+         "when data.rank == 5 and along == [1] and data.shape[4] > 1: plane % rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Add the branches one by one, as images.", "11", "cpu"},
         {"rk3588.ReduceMean.norm_odd_plane",
-         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output): rk_area(data) <= 8192",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and data.shape[3] > 1 and data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output): rk_area(data) <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceMean.norm_overflow",
-         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <= 16384",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and data.shape[3] > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "error"},
         {"rk3588.ReduceMean.norm_plane",
-         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and not (data.dtype == int8 and rk_channels(data) % 16 == 0): rk_area(data) <= (16384 if data.dtype == int8 else 8 * 8192)",
+         "when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4 and rk_channels(data) > 1 and data.shape[3] > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and not (data.dtype == int8 and rk_channels(data) % 16 == 0): rk_area(data) <= (16384 if data.dtype == int8 else 8 * 8192)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceMean.lanes", "when reversed: plane % lanes == 0 or C % lanes == 0",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
@@ -15899,7 +15955,7 @@ static inline opfit_rules opfit_rk3588_reducemean_rules(void)
         {"rk3588.ReduceMean.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceMean", "", "", "error"},
     };
-    const opfit_rules rules = {14, table};
+    const opfit_rules rules = {15, table};
     return rules;
 }
 
@@ -16072,18 +16128,52 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
                 || apart_any);
     }
 
+    bool when_any_2 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_2 = when_any_2 || entry == 1;
+    }
+    bool when_any_3 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_3 = when_any_3 || entry == 2;
+    }
+    bool when_any_4 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_4 = when_any_4 || entry == 3;
+    }
+    if (args->data.rank == 4 && when_any_2 && when_any_3 && when_any_4
+        && opfit_bool_fact(args->facts.in_norm) != 1) {
+        /* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+         * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) %
+         * rk_lanes(data) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCEMEAN_RULE_IMAGE_LANES,
+            opfit_ints_at(opfit_shape(&args->data), 0) != 1
+                || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                    <= 1
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            opfit_shape(&args->data), 2,
+                            args->data.rank))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
+    }
+
     bool when_all_2 = true;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
         when_all_2 = when_all_2 && entry != 1;
     }
-    bool when_any_2 = false;
+    bool when_any_5 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_2 = when_any_2 || entry == 3;
+        when_any_5 = when_any_5 || entry == 3;
     }
     bool when_case;
-    if (when_any_2) {
+    if (when_any_5) {
         bool when_all_3 = true;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
@@ -16091,12 +16181,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
         }
         when_case = when_all_3;
     } else {
-        bool when_any_3 = false;
+        bool when_any_6 = false;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
-            when_any_3 = when_any_3 || entry == 2;
+            when_any_6 = when_any_6 || entry == 2;
         }
-        when_case = when_any_3;
+        when_case = when_any_6;
     }
     if (args->data.rank == 4 && opfit_bool_fact(args->facts.in_norm) != 1
         && opfit_bool_fact(args->facts.beside_product) != 1 && when_all_2 && when_case) {
@@ -16128,37 +16218,40 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
         const int64_t plane = opfit_product(
             opfit_ints_slice(opfit_shape(&args->data), 3, args->data.rank));
 
-        /* branches: when data.rank == 5 and along == [1]: plane % rk_lanes(data) == 0 or plane
-         * == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data) */
+        /* branches: when data.rank == 5 and along == [1] and data.shape[4] > 1: plane %
+         * rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data) */
         opfit_require(
             result, OPFIT_RK3588_REDUCEMEAN_RULE_BRANCHES,
-            (opfit_exact(result, plane) % (args->data.dtype == OPFIT_INT8 ? 16 : 8) == 0
+            (opfit_ints_at(opfit_shape(&args->data), 4) <= 1
+             || opfit_exact(result, plane) % (args->data.dtype == OPFIT_INT8 ? 16 : 8) == 0
              || plane == 1)
-                && opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
-                    <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8));
+                && (opfit_ints_at(opfit_shape(&args->data), 4) <= 1
+                    || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                        <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8)));
     }
 
-    bool when_any_4 = false;
+    bool when_any_7 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_4 = when_any_4 || entry == 2;
+        when_any_7 = when_any_7 || entry == 2;
     }
-    bool when_any_5 = false;
+    bool when_any_8 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_5 = when_any_5 || entry == 3;
+        when_any_8 = when_any_8 || entry == 3;
     }
     if (opfit_bool_fact(args->facts.in_norm) == 1 && args->data.rank == 4 && along.count == 2
-        && when_any_4 && when_any_5) {
+        && when_any_7 && when_any_8) {
         if (args->data.rank == 4) {
             if (opfit_bool_fact(args->facts.gives_output) != 1) {
                 /* norm_odd_plane: when surely(in_norm) and rk_over_plane(data, along) and
-                 * data.rank == 4 and rk_channels(data) > 1 and data.shape[3] % rk_lanes(data) !=
-                 * 0 and not surely(gives_output): rk_area(data) <= 8192 */
+                 * data.rank == 4 and rk_channels(data) > 1 and data.shape[3] > 1 and
+                 * data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output):
+                 * rk_area(data) <= 8192 */
                 opfit_require(
                     result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_ODD_PLANE,
-                    opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
-                        <= 1
+                    opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                        || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                         || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
                             <= 1
                         || opfit_ints_at(opfit_shape(&args->data), 3) % (
@@ -16171,13 +16264,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
 
             if (args->data.dtype == OPFIT_INT8) {
                 /* norm_overflow: when surely(in_norm) and rk_over_plane(data, along) and
-                 * data.rank == 4 and rk_channels(data) > 1 and not (data.shape[3] %
-                 * rk_lanes(data) != 0 and not surely(gives_output)) and data.dtype == int8 and
-                 * rk_channels(data) % 16 == 0: rk_area(data) <= 16384 */
+                 * data.rank == 4 and rk_channels(data) > 1 and data.shape[3] > 1 and not
+                 * (data.shape[3] % rk_lanes(data) != 0 and not surely(gives_output)) and
+                 * data.dtype == int8 and rk_channels(data) % 16 == 0: rk_area(data) <= 16384 */
                 opfit_require(
                     result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_OVERFLOW,
-                    opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
-                        <= 1
+                    opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                        || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                         || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1)
                             <= 1
                         || (opfit_ints_at(opfit_shape(&args->data), 3) % (
@@ -16193,12 +16286,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
             }
 
             /* norm_plane: when surely(in_norm) and rk_over_plane(data, along) and data.rank == 4
-             * and rk_channels(data) > 1 and not (data.shape[3] % rk_lanes(data) != 0 and not
-             * surely(gives_output)) and not (data.dtype == int8 and rk_channels(data) % 16 ==
-             * 0): rk_area(data) <= (16384 if data.dtype == int8 else 8 * 8192) */
+             * and rk_channels(data) > 1 and data.shape[3] > 1 and not (data.shape[3] %
+             * rk_lanes(data) != 0 and not surely(gives_output)) and not (data.dtype == int8 and
+             * rk_channels(data) % 16 == 0): rk_area(data) <= (16384 if data.dtype == int8 else 8
+             * * 8192) */
             opfit_require(
                 result, OPFIT_RK3588_REDUCEMEAN_RULE_NORM_PLANE,
-                opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+                opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                    || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                     || (args->data.rank > 1 ? opfit_ints_at(opfit_shape(&args->data), 1) : 1) <= 1
                     || (opfit_ints_at(opfit_shape(&args->data), 3) % (
                             args->data.dtype == OPFIT_INT8 ? 16 : 8)
@@ -16236,8 +16331,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
     const opfit_ints reversed_list_3 = {2, reversed_list_3_at};
     const bool reversed = args->axes.kind != OPFIT_KIND_TENSOR
         && opfit_bool_fact(args->facts.in_norm) != 1 && args->data.rank == 4 && along.count == 2
-        && reversed_any && reversed_any_2
-        && opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) > 1
+        && reversed_any && reversed_any_2 && opfit_ints_at(opfit_shape(&args->data), 2) > 1
+        && opfit_ints_at(opfit_shape(&args->data), 3) > 1
         && opfit_same(reversed_list, reversed_list_3);
     const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
     const int64_t plane_2 = opfit_product(
@@ -16266,6 +16361,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducemean_check(
  * Adds up over axes.
  * Called onnx.ReduceSum. */
 
+/* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+ * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data)
+ * == 0 */
+#define OPFIT_RK3588_REDUCESUM_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_REDUCESUM_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MAX 0
+
 /* plane: when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in
  * along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384 */
 #define OPFIT_RK3588_REDUCESUM_PLANE_RK_AREA_DATA_MAX 16384
@@ -16280,6 +16381,7 @@ enum {
     OPFIT_RK3588_REDUCESUM_RULE_CONSTANT_AXES,
     OPFIT_RK3588_REDUCESUM_RULE_TYPES,
     OPFIT_RK3588_REDUCESUM_RULE_APART,
+    OPFIT_RK3588_REDUCESUM_RULE_IMAGE_LANES,
     OPFIT_RK3588_REDUCESUM_RULE_PLANE,
     OPFIT_RK3588_REDUCESUM_RULE_SIZES,
     OPFIT_RK3588_REDUCESUM_RULE_BRANCHES,
@@ -16304,6 +16406,9 @@ static inline opfit_rules opfit_rk3588_reducesum_rules(void)
         {"rk3588.ReduceSum.apart",
          "when data.rank == 4 and len(along) == 2 and 3 in along and 2 not in along: data.shape[2] % rk_lanes(data) == 0 or 1 in sizes_at(data.shape, along)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceSum.image_lanes",
+         "when data.rank == 4 and 1 in along and 2 in along and 3 in along and not surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceSum.plane",
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -16312,7 +16417,7 @@ static inline opfit_rules opfit_rk3588_reducesum_rules(void)
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along): data.shape[2:] <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceSum.branches",
-         "when data.rank == 5 and along == [1]: plane % rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data)",
+         "when data.rank == 5 and along == [1] and data.shape[4] > 1: plane % rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
          "Add the branches one by one, as images.", "11", "cpu"},
         {"rk3588.ReduceSum.lanes",
@@ -16324,7 +16429,7 @@ static inline opfit_rules opfit_rk3588_reducesum_rules(void)
         {"rk3588.ReduceSum.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceSum", "", "", "error"},
     };
-    const opfit_rules rules = {11, table};
+    const opfit_rules rules = {12, table};
     return rules;
 }
 
@@ -16496,18 +16601,52 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
                 || apart_any);
     }
 
+    bool when_any_2 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_2 = when_any_2 || entry == 1;
+    }
+    bool when_any_3 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_3 = when_any_3 || entry == 2;
+    }
+    bool when_any_4 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_4 = when_any_4 || entry == 3;
+    }
+    if (args->data.rank == 4 && when_any_2 && when_any_3 && when_any_4
+        && opfit_bool_fact(args->facts.in_norm) != 1) {
+        /* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+         * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) %
+         * rk_lanes(data) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCESUM_RULE_IMAGE_LANES,
+            opfit_ints_at(opfit_shape(&args->data), 0) != 1
+                || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                    <= 1
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            opfit_shape(&args->data), 2,
+                            args->data.rank))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
+    }
+
     bool when_all_2 = true;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
         when_all_2 = when_all_2 && entry != 1;
     }
-    bool when_any_2 = false;
+    bool when_any_5 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_2 = when_any_2 || entry == 3;
+        when_any_5 = when_any_5 || entry == 3;
     }
     bool when_case;
-    if (when_any_2) {
+    if (when_any_5) {
         bool when_all_3 = true;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
@@ -16515,12 +16654,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
         }
         when_case = when_all_3;
     } else {
-        bool when_any_3 = false;
+        bool when_any_6 = false;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
-            when_any_3 = when_any_3 || entry == 2;
+            when_any_6 = when_any_6 || entry == 2;
         }
-        when_case = when_any_3;
+        when_case = when_any_6;
     }
     if (args->data.rank == 4 && opfit_bool_fact(args->facts.in_norm) != 1
         && opfit_bool_fact(args->facts.beside_product) != 1 && when_all_2 && when_case) {
@@ -16552,27 +16691,29 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
         const int64_t plane = opfit_product(
             opfit_ints_slice(opfit_shape(&args->data), 3, args->data.rank));
 
-        /* branches: when data.rank == 5 and along == [1]: plane % rk_lanes(data) == 0 or plane
-         * == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data) */
+        /* branches: when data.rank == 5 and along == [1] and data.shape[4] > 1: plane %
+         * rk_lanes(data) == 0 or plane == 1; product(data.shape[2:]) <= 8192 * rk_lanes(data) */
         opfit_require(
             result, OPFIT_RK3588_REDUCESUM_RULE_BRANCHES,
-            (opfit_exact(result, plane) % (args->data.dtype == OPFIT_INT8 ? 16 : 8) == 0
+            (opfit_ints_at(opfit_shape(&args->data), 4) <= 1
+             || opfit_exact(result, plane) % (args->data.dtype == OPFIT_INT8 ? 16 : 8) == 0
              || plane == 1)
-                && opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
-                    <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8));
+                && (opfit_ints_at(opfit_shape(&args->data), 4) <= 1
+                    || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                        <= (int64_t)8192 * (args->data.dtype == OPFIT_INT8 ? 16 : 8)));
     }
 
-    bool when_any_4 = false;
+    bool when_any_7 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_4 = when_any_4 || entry == 2;
+        when_any_7 = when_any_7 || entry == 2;
     }
-    bool when_any_5 = false;
+    bool when_any_8 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_5 = when_any_5 || entry == 3;
+        when_any_8 = when_any_8 || entry == 3;
     }
-    if (args->data.rank == 4 && along.count == 2 && when_any_4 && when_any_5) {
+    if (args->data.rank == 4 && along.count == 2 && when_any_7 && when_any_8) {
         const int64_t lanes = args->data.dtype == OPFIT_INT8 ? 16 : 8;
         const int64_t plane_2 = opfit_product(
             opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank));
@@ -16581,14 +16722,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
         /* lanes: when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0 */
         opfit_require(
             result, OPFIT_RK3588_REDUCESUM_RULE_LANES,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+            opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                 || opfit_exact(result, plane_2) % lanes == 0 || C % lanes == 0);
 
         /* whole_plane: when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8
          * else 8 * 8192) */
         opfit_require(
             result, OPFIT_RK3588_REDUCESUM_RULE_WHOLE_PLANE,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+            opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                 || plane_2 <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
     }
 
@@ -16603,6 +16746,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducesum_check(
 /* ======== ReduceL2 ========
  * The Euclidean norm over axes.
  * Called onnx.ReduceL2. */
+
+/* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+ * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data)
+ * == 0 */
+#define OPFIT_RK3588_REDUCEL2_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MIN 0
+#define OPFIT_RK3588_REDUCEL2_IMAGE_LANES_RK_AREA_DATA_MOD_RK_LANES_DATA_MAX 0
 
 /* plane: when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in
  * along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384 */
@@ -16619,6 +16768,7 @@ enum {
     OPFIT_RK3588_REDUCEL2_RULE_WHOLE_PLANE,
     OPFIT_RK3588_REDUCEL2_RULE_TYPES,
     OPFIT_RK3588_REDUCEL2_RULE_APART,
+    OPFIT_RK3588_REDUCEL2_RULE_IMAGE_LANES,
     OPFIT_RK3588_REDUCEL2_RULE_PLANE,
     OPFIT_RK3588_REDUCEL2_RULE_SIZES,
     OPFIT_RK3588_REDUCEL2_RULE_ROOT,
@@ -16645,6 +16795,9 @@ static inline opfit_rules opfit_rk3588_reducel2_rules(void)
         {"rk3588.ReduceL2.apart",
          "when data.rank == 4 and len(along) == 2 and 3 in along and 2 not in along: data.shape[2] % rk_lanes(data) == 0 or 1 in sizes_at(data.shape, along)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+        {"rk3588.ReduceL2.image_lanes",
+         "when data.rank == 4 and 1 in along and 2 in along and 3 in along and not surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) % rk_lanes(data) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.ReduceL2.plane",
          "when data.rank == 4 and not surely(in_norm) and not surely(beside_product) and 1 not in along and (2 in along) != (3 in along) and data.dtype == int8: rk_area(data) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -16658,7 +16811,7 @@ static inline opfit_rules opfit_rk3588_reducel2_rules(void)
         {"rk3588.ReduceL2.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of ReduceL2", "", "", "error"},
     };
-    const opfit_rules rules = {10, table};
+    const opfit_rules rules = {11, table};
     return rules;
 }
 
@@ -16803,14 +16956,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
         /* lanes: when rk_over_plane(data, along): plane % lanes == 0 or C % lanes == 0 */
         opfit_require(
             result, OPFIT_RK3588_REDUCEL2_RULE_LANES,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+            opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                 || opfit_exact(result, plane) % lanes == 0 || C % lanes == 0);
 
         /* whole_plane: when rk_over_plane(data, along): plane <= (16384 if data.dtype == int8
          * else 8 * 8192) */
         opfit_require(
             result, OPFIT_RK3588_REDUCEL2_RULE_WHOLE_PLANE,
-            opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank)) <= 1
+            opfit_ints_at(opfit_shape(&args->data), 2) <= 1
+                || opfit_ints_at(opfit_shape(&args->data), 3) <= 1
                 || plane <= (args->data.dtype == OPFIT_INT8 ? 16384 : 65536));
     }
 
@@ -16856,18 +17011,52 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
                 || apart_any);
     }
 
+    bool when_any_4 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_4 = when_any_4 || entry == 1;
+    }
+    bool when_any_5 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_5 = when_any_5 || entry == 2;
+    }
+    bool when_any_6 = false;
+    for (int64_t i = 0; i < along.count; i++) {
+        const int64_t entry = along.at[i];
+        when_any_6 = when_any_6 || entry == 3;
+    }
+    if (args->data.rank == 4 && when_any_4 && when_any_5 && when_any_6
+        && opfit_bool_fact(args->facts.in_norm) != 1) {
+        /* image_lanes: when data.rank == 4 and 1 in along and 2 in along and 3 in along and not
+         * surely(in_norm) and data.shape[0] == 1 and rk_area(data) > 1: rk_area(data) %
+         * rk_lanes(data) == 0 */
+        opfit_require(
+            result, OPFIT_RK3588_REDUCEL2_RULE_IMAGE_LANES,
+            opfit_ints_at(opfit_shape(&args->data), 0) != 1
+                || opfit_product(opfit_ints_slice(opfit_shape(&args->data), 2, args->data.rank))
+                    <= 1
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            opfit_shape(&args->data), 2,
+                            args->data.rank))) % (args->data.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
+    }
+
     bool when_all_2 = true;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
         when_all_2 = when_all_2 && entry != 1;
     }
-    bool when_any_4 = false;
+    bool when_any_7 = false;
     for (int64_t i = 0; i < along.count; i++) {
         const int64_t entry = along.at[i];
-        when_any_4 = when_any_4 || entry == 3;
+        when_any_7 = when_any_7 || entry == 3;
     }
     bool when_case;
-    if (when_any_4) {
+    if (when_any_7) {
         bool when_all_3 = true;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
@@ -16875,12 +17064,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
         }
         when_case = when_all_3;
     } else {
-        bool when_any_5 = false;
+        bool when_any_8 = false;
         for (int64_t i = 0; i < along.count; i++) {
             const int64_t entry = along.at[i];
-            when_any_5 = when_any_5 || entry == 2;
+            when_any_8 = when_any_8 || entry == 2;
         }
-        when_case = when_any_5;
+        when_case = when_any_8;
     }
     if (args->data.rank == 4 && opfit_bool_fact(args->facts.in_norm) != 1
         && opfit_bool_fact(args->facts.beside_product) != 1 && when_all_2 && when_case) {
@@ -16923,7 +17112,8 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_reducel2_check(
  * Running sums along an axis.
  * Called onnx.CumSum. */
 
-/* batch: when x.rank == 4 and (axis == 0 or axis == -4): rk_area(x) % rk_lanes(x) == 0 */
+/* batch: when x.rank == 4 and (axis == 0 or axis == -4) and x.shape[1] > 1: rk_area(x) %
+ * rk_lanes(x) == 0 */
 #define OPFIT_RK3588_CUMSUM_BATCH_RK_AREA_X_MOD_RK_LANES_X_MIN 0
 #define OPFIT_RK3588_CUMSUM_BATCH_RK_AREA_X_MOD_RK_LANES_X_MAX 0
 
@@ -16945,8 +17135,8 @@ static inline opfit_rules opfit_rk3588_cumsum_rules(void)
         {"rk3588.CumSum.types", "x.dtype in {int8, float16}; axis is not tensor", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.CumSum.batch",
-         "when x.rank == 4 and (axis == 0 or axis == -4): rk_area(x) % rk_lanes(x) == 0", "require",
-         "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
+         "when x.rank == 4 and (axis == 0 or axis == -4) and x.shape[1] > 1: rk_area(x) % rk_lanes(x) == 0",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "11", "cpu"},
         {"rk3588.CumSum.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of CumSum", "", "", "error"},
     };
@@ -17015,16 +17205,18 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_cumsum_check(
     if (args->x.rank == 4
         && ((args->axis.kind == OPFIT_KIND_INT && opfit_as_int(&args->axis) == 0)
             || (args->axis.kind == OPFIT_KIND_INT && opfit_as_int(&args->axis) == -4))) {
-        /* batch: when x.rank == 4 and (axis == 0 or axis == -4): rk_area(x) % rk_lanes(x) == 0 */
+        /* batch: when x.rank == 4 and (axis == 0 or axis == -4) and x.shape[1] > 1: rk_area(x) %
+         * rk_lanes(x) == 0 */
         opfit_require(
             result, OPFIT_RK3588_CUMSUM_RULE_BATCH,
-            opfit_exact(
-                result,
-                opfit_product(
-                    opfit_ints_slice(
-                        opfit_shape(&args->x), 2,
-                        args->x.rank))) % (args->x.dtype == OPFIT_INT8 ? 16 : 8)
-                == 0);
+            opfit_ints_at(opfit_shape(&args->x), 1) <= 1
+                || opfit_exact(
+                    result,
+                    opfit_product(
+                        opfit_ints_slice(
+                            opfit_shape(&args->x), 2,
+                            args->x.rank))) % (args->x.dtype == OPFIT_INT8 ? 16 : 8)
+                    == 0);
     }
 
     if (opfit_well_formed(result)) {
@@ -17260,13 +17452,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_lpnormalization_check(
  * Normalises each channel of each sample.
  * Called onnx.InstanceNormalization. */
 
-/* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] %
- * rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192 */
+/* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and
+ * input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192 */
 #define OPFIT_RK3588_INSTANCENORMALIZATION_ODD_PLANE_RK_AREA_INPUT_MAX 8192
 
-/* overflow: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] %
- * rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and
- * rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
+/* overflow: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and not
+ * (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8
+ * and rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
 #define OPFIT_RK3588_INSTANCENORMALIZATION_OVERFLOW_RK_AREA_INPUT_MAX 16384
 
 enum {
@@ -17292,13 +17484,13 @@ static inline opfit_rules opfit_rk3588_instancenormalization_rules(void)
         {"rk3588.InstanceNormalization.types", "input.dtype in {int8, float16}", "require",
          "observed", "RKNN Compiler Support Operator List V2.3.2", "", "", "cpu"},
         {"rk3588.InstanceNormalization.odd_plane",
-         "when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192",
+         "when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.InstanceNormalization.overflow",
-         "when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and rk_channels(input) % 16 == 0: rk_area(input) <= 16384",
+         "when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and rk_channels(input) % 16 == 0: rk_area(input) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "error"},
         {"rk3588.InstanceNormalization.plane",
-         "when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and not (input.dtype == int8 and rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if input.dtype == int8 else 8 * 8192)",
+         "when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and not (input.dtype == int8 and rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if input.dtype == int8 else 8 * 8192)",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.InstanceNormalization.valid.outputs",
          "the outputs that a call gives match the inferred ones", "valid", "documented",
@@ -17375,11 +17567,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_instancenormalization_check(
 
     if (args->input.rank == 4) {
         if (opfit_bool_fact(args->facts.gives_output) != 1) {
-            /* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] %
-             * rk_lanes(input) != 0 and not surely(gives_output): rk_area(input) <= 8192 */
+            /* odd_plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1
+             * and input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output):
+             * rk_area(input) <= 8192 */
             opfit_require(
                 result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_ODD_PLANE,
                 (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                    || opfit_ints_at(opfit_shape(&args->input), 3) <= 1
                     || opfit_ints_at(opfit_shape(&args->input), 3) % (
                         args->input.dtype == OPFIT_INT8 ? 16 : 8)
                         == 0
@@ -17389,12 +17583,13 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_instancenormalization_check(
         }
 
         if (args->input.dtype == OPFIT_INT8) {
-            /* overflow: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3]
-             * % rk_lanes(input) != 0 and not surely(gives_output)) and input.dtype == int8 and
-             * rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
+            /* overflow: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1
+             * and not (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and
+             * input.dtype == int8 and rk_channels(input) % 16 == 0: rk_area(input) <= 16384 */
             opfit_require(
                 result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_OVERFLOW,
                 (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                    || opfit_ints_at(opfit_shape(&args->input), 3) <= 1
                     || (opfit_ints_at(opfit_shape(&args->input), 3) % (
                             args->input.dtype == OPFIT_INT8 ? 16 : 8)
                             != 0
@@ -17406,13 +17601,14 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_instancenormalization_check(
                         <= 16384);
         }
 
-        /* plane: when input.rank == 4 and rk_channels(input) > 1 and not (input.shape[3] %
-         * rk_lanes(input) != 0 and not surely(gives_output)) and not (input.dtype == int8 and
-         * rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if input.dtype == int8 else 8
-         * * 8192) */
+        /* plane: when input.rank == 4 and rk_channels(input) > 1 and input.shape[3] > 1 and not
+         * (input.shape[3] % rk_lanes(input) != 0 and not surely(gives_output)) and not
+         * (input.dtype == int8 and rk_channels(input) % 16 == 0): rk_area(input) <= (16384 if
+         * input.dtype == int8 else 8 * 8192) */
         opfit_require(
             result, OPFIT_RK3588_INSTANCENORMALIZATION_RULE_PLANE,
             (args->input.rank > 1 ? opfit_ints_at(opfit_shape(&args->input), 1) : 1) <= 1
+                || opfit_ints_at(opfit_shape(&args->input), 3) <= 1
                 || (opfit_ints_at(opfit_shape(&args->input), 3) % (
                         args->input.dtype == OPFIT_INT8 ? 16 : 8)
                         != 0
@@ -17667,6 +17863,10 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_layernormalization_check(
  * and min(input.shape[2:]) > 16: product(16 * ceil_div(n, 16) for n in input.shape[2:]) <= 16384 */
 #define OPFIT_RK3588_SOFTMAX_PADDED_PLANE_PRODUCT_16_TIMES_CEIL_DIV_N_16_FOR_N_IN_INPUT_SHAPE_2_MAX 16384
 
+/* height: when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2)
+ * and input.shape[axis] > 1) and input.rank == 4 and along == 3: input.shape[2] <= 8192 */
+#define OPFIT_RK3588_SOFTMAX_HEIGHT_INPUT_SHAPE_2_MAX 8192
+
 /* plane: when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2)
  * and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output))
  * and input.dtype == int8: rk_area(input) <= 16384 */
@@ -17678,6 +17878,7 @@ enum {
     OPFIT_RK3588_SOFTMAX_RULE_SIZE,
     OPFIT_RK3588_SOFTMAX_RULE_LARGE_PLANE,
     OPFIT_RK3588_SOFTMAX_RULE_PADDED_PLANE,
+    OPFIT_RK3588_SOFTMAX_RULE_HEIGHT,
     OPFIT_RK3588_SOFTMAX_RULE_PLANE,
     OPFIT_RK3588_SOFTMAX_RULE_CONVERSION,
     OPFIT_RK3588_SOFTMAX_RULE_VALID_OUTPUTS
@@ -17699,6 +17900,9 @@ static inline opfit_rules opfit_rk3588_softmax_rules(void)
         {"rk3588.Softmax.padded_plane",
          "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and along == 2 and input.dtype == int8 and min(input.shape[2:]) > 16: product(16 * ceil_div(n, 16) for n in input.shape[2:]) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
+        {"rk3588.Softmax.height",
+         "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and along == 3: input.shape[2] <= 8192",
+         "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Softmax.plane",
          "when (not surely(in_attention) and not over_tokens and (along != 1 or input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and (along == 2 or not surely(gives_output)) and input.dtype == int8: rk_area(input) <= 16384",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2",
@@ -17709,7 +17913,7 @@ static inline opfit_rules opfit_rk3588_softmax_rules(void)
         {"rk3588.Softmax.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Softmax", "", "", "error"},
     };
-    const opfit_rules rules = {8, table};
+    const opfit_rules rules = {9, table};
     return rules;
 }
 
@@ -17811,6 +18015,16 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_softmax_check(
                         || padded_plane_min <= 16 || padded_plane_product <= 16384);
             }
 
+            if (along == 3) {
+                /* height: when (not surely(in_attention) and not over_tokens and (along != 1 or
+                 * input.rank == 2) and input.shape[axis] > 1) and input.rank == 4 and along ==
+                 * 3: input.shape[2] <= 8192 */
+                opfit_require(
+                    result, OPFIT_RK3588_SOFTMAX_RULE_HEIGHT,
+                    opfit_ints_at(opfit_shape(&args->input), args->axis) <= 1
+                        || opfit_ints_at(opfit_shape(&args->input), 2) <= 8192);
+            }
+
             if (along == 2 || opfit_bool_fact(args->facts.gives_output) != 1) {
                 if (args->input.dtype == OPFIT_INT8) {
                     /* plane: when (not surely(in_attention) and not over_tokens and (along != 1
@@ -17856,10 +18070,10 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_softmax_check(
 /* plane: when input.rank == 4 and along == 1: rk_area(input) <= 4096 */
 #define OPFIT_RK3588_HARDMAX_PLANE_RK_AREA_INPUT_MAX 4096
 
-/* width: when input.rank == 4 and along == 3: input.shape[3] % 8 == 0; input.shape[3] <= 128 or
- * input.dtype == float16 */
-#define OPFIT_RK3588_HARDMAX_WIDTH_INPUT_SHAPE_3_MOD_8_MIN 0
-#define OPFIT_RK3588_HARDMAX_WIDTH_INPUT_SHAPE_3_MOD_8_MAX 0
+/* width: when input.rank == 4 and along == 3: input.shape[3] % rk_lanes(input) == 0;
+ * input.shape[3] <= 128 or input.dtype == float16 */
+#define OPFIT_RK3588_HARDMAX_WIDTH_INPUT_SHAPE_3_MOD_RK_LANES_INPUT_MIN 0
+#define OPFIT_RK3588_HARDMAX_WIDTH_INPUT_SHAPE_3_MOD_RK_LANES_INPUT_MAX 0
 
 enum {
     OPFIT_RK3588_HARDMAX_RULE_VALID_AXIS,
@@ -17879,7 +18093,7 @@ static inline opfit_rules opfit_rk3588_hardmax_rules(void)
         {"rk3588.Hardmax.plane", "when input.rank == 4 and along == 1: rk_area(input) <= 4096",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Hardmax.width",
-         "when input.rank == 4 and along == 3: input.shape[3] % 8 == 0; input.shape[3] <= 128 or input.dtype == float16",
+         "when input.rank == 4 and along == 3: input.shape[3] % rk_lanes(input) == 0; input.shape[3] <= 128 or input.dtype == float16",
          "require", "observed", "RKNN Compiler Support Operator List V2.3.2", "", "1", "cpu"},
         {"rk3588.Hardmax.valid.outputs", "the outputs that a call gives match the inferred ones",
          "valid", "documented", "Definition of Hardmax", "", "", "error"},
@@ -17937,11 +18151,12 @@ OPFIT_CHECK opfit_verdict opfit_rk3588_hardmax_check(
     }
 
     if (args->input.rank == 4 && along == 3) {
-        /* width: when input.rank == 4 and along == 3: input.shape[3] % 8 == 0; input.shape[3] <=
-         * 128 or input.dtype == float16 */
+        /* width: when input.rank == 4 and along == 3: input.shape[3] % rk_lanes(input) == 0;
+         * input.shape[3] <= 128 or input.dtype == float16 */
         opfit_require(
             result, OPFIT_RK3588_HARDMAX_RULE_WIDTH,
-            opfit_ints_at(opfit_shape(&args->input), 3) % 8 == 0
+            opfit_ints_at(opfit_shape(&args->input), 3) % (args->input.dtype == OPFIT_INT8 ? 16 : 8)
+                == 0
                 && (opfit_ints_at(opfit_shape(&args->input), 3) <= 128
                     || args->input.dtype == OPFIT_FLOAT16));
     }

@@ -452,7 +452,7 @@ TARGET = rt.Target(
     ),
     aliases=(),
     compiler=rt.Compiler("rknn_toolkit2", "2.5.0", "rk3588"),
-    agreements=(rt.Agreement(960, 1000, "fresh vectors"),),
+    agreements=(rt.Agreement(961, 1000, "fresh vectors"),),
     links={},
     effect="cpu",
     format_notes=(),

@@ -542,6 +542,16 @@ def GatherElements(
             (rt.at(data.dims, 1) if len(data.dims) > 1 else 1) % 8,
             data.dims,
         )
+    if not rt.same(indices.dims[2:], data.dims[2:]):
+        rt.doubt(
+            doubts,
+            "indices/5",
+            indices.dims[2:],
+            data.dims[2:],
+            indices.dims,
+            data.dims,
+            holds=rt.same(indices.dims[2:], data.dims[2:]),
+        )
     return rt.conclude(
         _GatherElements_info,
         doubts,
@@ -746,16 +756,36 @@ def Expand(
             ),
         )
     )
+    if input.dtype not in ("int8", "float16") and not (
+        not stated.get("input_to_output", rt.UNKNOWN)
+        and (isinstance(shape, Tensor) or rt.same(input.dims, output_shape))
+    ):
+        rt.doubt(
+            doubts,
+            "types",
+            input.dtype,
+            (
+                "input.shape is not output.shape"
+                if not isinstance(shape, Tensor)
+                and rt.same(input.dims, output_shape) is False
+                else (
+                    "it reads an input of the model and gives an output"
+                    if stated.get("input_to_output", rt.UNKNOWN)
+                    else "input.shape is not output.shape or it reads an input of the model and gives an output"
+                )
+            ),
+            input.dims,
+            stated.get("input_to_output", rt.UNKNOWN),
+            holds=not stated.get("input_to_output", rt.UNKNOWN)
+            and (isinstance(shape, Tensor) or rt.same(input.dims, output_shape)),
+        )
     if not isinstance(shape, Tensor):
-        if input.dtype not in ("int8", "float16") and not rt.same(
-            input.dims, output_shape
-        ):
+        if not rt.all_at_least(output_shape, 1):
             rt.doubt(
                 doubts,
-                "types",
-                input.dtype,
-                input.dims,
-                holds=rt.same(input.dims, output_shape),
+                "not_empty",
+                output_shape,
+                holds=rt.every(entry_6 >= 1 for entry_6 in output_shape),
             )
     if not isinstance(shape, Tensor) and len(output_shape) >= 3:
         sizes = (*(1,) * len(output_shape[len(input.dims) :]), *input.dims)
@@ -849,6 +879,14 @@ def Tile(
     )
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
+    if not isinstance(repeats, Tensor):
+        if not rt.all_at_least(output_shape, 1):
+            rt.doubt(
+                doubts,
+                "not_empty",
+                output_shape,
+                holds=rt.every(entry_2 >= 1 for entry_2 in output_shape),
+            )
     if isinstance(repeats, Tensor):
         rt.doubt(doubts, "constant_repeats")
     if not isinstance(repeats, Tensor):

@@ -261,22 +261,10 @@ def Clip(
     output_format = rt.requested_format(requested, 0) if requested else ""
     if input.dtype not in ("int8", "float16"):
         rt.doubt(doubts, "types", input.dtype)
-    if isinstance(min, Tensor) and not (
-        len(min.dims) <= 1 and min.traits.get("constant", rt.UNKNOWN)
-    ):
-        rt.doubt(
-            doubts,
-            "bounds/1",
-            holds=len(min.dims) <= 1 and min.traits.get("constant", rt.UNKNOWN),
-        )
-    if isinstance(max, Tensor) and not (
-        len(max.dims) <= 1 and max.traits.get("constant", rt.UNKNOWN)
-    ):
-        rt.doubt(
-            doubts,
-            "bounds/2",
-            holds=len(max.dims) <= 1 and max.traits.get("constant", rt.UNKNOWN),
-        )
+    if isinstance(min, Tensor) and len(min.dims) > 1:
+        rt.doubt(doubts, "bounds/1")
+    if isinstance(max, Tensor) and len(max.dims) > 1:
+        rt.doubt(doubts, "bounds/2")
     return rt.conclude(
         _Clip_info, doubts, requested, [(output_dtype, input.dims, output_format)]
     )
@@ -1507,17 +1495,22 @@ def Div(
         if not (
             B.traits.get("constant", rt.UNKNOWN)
             or A.traits.get("constant", rt.UNKNOWN) is False
+            or (len(A.dims) > 0 and rt.same(A.dims, B.dims))
         ):
             rt.doubt(
                 doubts,
                 "numerator",
                 A.traits.get("constant", rt.UNKNOWN),
+                A.dims,
+                B.dims,
+                len(A.dims),
                 stated.get("in_norm", rt.UNKNOWN),
                 stated.get("in_softmax", rt.UNKNOWN),
                 B.traits.get("constant", rt.UNKNOWN),
                 holds=rt.either(
                     B.traits.get("constant", rt.UNKNOWN),
                     rt.negate(A.traits.get("constant", rt.UNKNOWN)),
+                    len(A.dims) > 0 and rt.same(A.dims, B.dims),
                 ),
             )
     return rt.conclude(_Div_info, doubts, requested, [(C_dtype, C_shape, C_format)])

@@ -323,7 +323,8 @@ def Reshape(
                     and (
                         rt.product(data.dims[2:]) == 1
                         or (
-                            (
+                            not plain_output
+                            and (
                                 rt.product(data.dims[2:]) == 2
                                 or rt.product(data.dims[2:]) == 4
                                 or rt.product(data.dims[2:]) == 8
@@ -338,6 +339,7 @@ def Reshape(
                     "input_lanes",
                     data.dims,
                     lanes,
+                    plain_output,
                     moves,
                     len(data.dims),
                     holds=rt.either(
@@ -350,7 +352,8 @@ def Reshape(
                             == 0,
                             rt.either(
                                 rt.product(data.dims[2:]) == 1,
-                                rt.both(
+                                not plain_output
+                                and rt.both(
                                     rt.either(
                                         rt.product(data.dims[2:]) == 2,
                                         rt.product(data.dims[2:]) == 4,
@@ -759,7 +762,8 @@ def Flatten(
                 and (
                     rt.product(input.dims[2:]) == 1
                     or (
-                        (
+                        not plain_output
+                        and (
                             rt.product(input.dims[2:]) == 2
                             or rt.product(input.dims[2:]) == 4
                             or rt.product(input.dims[2:]) == 8
@@ -774,6 +778,7 @@ def Flatten(
                 "input_lanes",
                 input.dims,
                 lanes,
+                plain_output,
                 moves,
                 len(input.dims),
                 holds=rt.either(
@@ -786,7 +791,8 @@ def Flatten(
                         == 0,
                         rt.either(
                             rt.product(input.dims[2:]) == 1,
-                            rt.both(
+                            not plain_output
+                            and rt.both(
                                 rt.either(
                                     rt.product(input.dims[2:]) == 2,
                                     rt.product(input.dims[2:]) == 4,
@@ -1242,7 +1248,8 @@ def Squeeze(
                     and (
                         rt.product(data.dims[2:]) == 1
                         or (
-                            (
+                            not plain_output
+                            and (
                                 rt.product(data.dims[2:]) == 2
                                 or rt.product(data.dims[2:]) == 4
                                 or rt.product(data.dims[2:]) == 8
@@ -1257,6 +1264,7 @@ def Squeeze(
                     "input_lanes",
                     data.dims,
                     lanes,
+                    plain_output,
                     moves,
                     len(data.dims),
                     holds=rt.either(
@@ -1269,7 +1277,8 @@ def Squeeze(
                             == 0,
                             rt.either(
                                 rt.product(data.dims[2:]) == 1,
-                                rt.both(
+                                not plain_output
+                                and rt.both(
                                     rt.either(
                                         rt.product(data.dims[2:]) == 2,
                                         rt.product(data.dims[2:]) == 4,
@@ -1734,7 +1743,8 @@ def Unsqueeze(
                     and (
                         rt.product(data.dims[2:]) == 1
                         or (
-                            (
+                            not plain_output
+                            and (
                                 rt.product(data.dims[2:]) == 2
                                 or rt.product(data.dims[2:]) == 4
                                 or rt.product(data.dims[2:]) == 8
@@ -1749,6 +1759,7 @@ def Unsqueeze(
                     "input_lanes",
                     data.dims,
                     lanes,
+                    plain_output,
                     moves,
                     len(data.dims),
                     holds=rt.either(
@@ -1761,7 +1772,8 @@ def Unsqueeze(
                             == 0,
                             rt.either(
                                 rt.product(data.dims[2:]) == 1,
-                                rt.both(
+                                not plain_output
+                                and rt.both(
                                     rt.either(
                                         rt.product(data.dims[2:]) == 2,
                                         rt.product(data.dims[2:]) == 4,

@@ -108,10 +108,40 @@ def ReduceMean(
             )
     if (
         len(data.dims) == 4
+        and 1 in along
+        and 2 in along
+        and 3 in along
+        and not stated.get("in_norm", rt.UNKNOWN)
+    ):
+        if not (
+            data.dims[0] != 1
+            or rt.product(data.dims[2:]) <= 1
+            or rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1)
+            == 0
+        ):
+            rt.doubt(
+                doubts,
+                "image_lanes",
+                rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1),
+                data.dims,
+                data.dtype,
+                len(data.dims),
+                along,
+                stated.get("in_norm", rt.UNKNOWN),
+                holds=rt.either(
+                    data.dims[0] != 1,
+                    rt.product(data.dims[2:]) <= 1,
+                    rt.product(data.dims[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1)
+                    == 0,
+                ),
+            )
+    if (
+        len(data.dims) == 4
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
-        and rt.all(entry_12 != 1 for entry_12 in along)
-        and (rt.all(entry_13 != 2 for entry_13 in along) if 3 in along else 2 in along)
+        and rt.all(entry_22 != 1 for entry_22 in along)
+        and (rt.all(entry_23 != 2 for entry_23 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -136,11 +166,15 @@ def ReduceMean(
                 stated.get("in_norm", rt.UNKNOWN),
                 stated.get("beside_product", rt.UNKNOWN),
                 along,
-                holds=rt.every(entry_20 <= 8192 for entry_20 in data.dims[2:]),
+                holds=rt.every(entry_30 <= 8192 for entry_30 in data.dims[2:]),
             )
     if len(data.dims) == 5 and rt.same(along, (1,)):
         plane = rt.product(data.dims[3:])
-        if not (plane % ((16 if data.dtype == "int8" else 8) or 1) == 0 or plane == 1):
+        if not (
+            data.dims[4] <= 1
+            or plane % ((16 if data.dtype == "int8" else 8) or 1) == 0
+            or plane == 1
+        ):
             rt.doubt(
                 doubts,
                 "branches/1",
@@ -148,11 +182,17 @@ def ReduceMean(
                 data.dtype,
                 len(data.dims),
                 along,
+                data.dims,
                 holds=rt.either(
-                    plane % ((16 if data.dtype == "int8" else 8) or 1) == 0, plane == 1
+                    data.dims[4] <= 1,
+                    plane % ((16 if data.dtype == "int8" else 8) or 1) == 0,
+                    plane == 1,
                 ),
             )
-        if not rt.product(data.dims[2:]) <= 8192 * (16 if data.dtype == "int8" else 8):
+        if not (
+            data.dims[4] <= 1
+            or rt.product(data.dims[2:]) <= 8192 * (16 if data.dtype == "int8" else 8)
+        ):
             rt.doubt(
                 doubts,
                 "branches/2",
@@ -162,8 +202,11 @@ def ReduceMean(
                 data.dtype,
                 len(data.dims),
                 along,
-                holds=rt.product(data.dims[2:])
-                <= 8192 * (16 if data.dtype == "int8" else 8),
+                holds=rt.either(
+                    data.dims[4] <= 1,
+                    rt.product(data.dims[2:])
+                    <= 8192 * (16 if data.dtype == "int8" else 8),
+                ),
             )
     if (
         stated.get("in_norm", rt.UNKNOWN)
@@ -175,7 +218,8 @@ def ReduceMean(
         if len(data.dims) == 4:
             if not stated.get("gives_output", rt.UNKNOWN):
                 if not (
-                    rt.product(data.dims[2:]) <= 1
+                    data.dims[2] <= 1
+                    or data.dims[3] <= 1
                     or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
                     or data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1) == 0
                     or rt.product(data.dims[2:]) <= 8192
@@ -191,7 +235,8 @@ def ReduceMean(
                         data.dtype,
                         stated.get("gives_output", rt.UNKNOWN),
                         holds=rt.either(
-                            rt.product(data.dims[2:]) <= 1,
+                            data.dims[2] <= 1,
+                            data.dims[3] <= 1,
                             (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
                             data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1)
                             == 0,
@@ -200,7 +245,8 @@ def ReduceMean(
                     )
             if data.dtype == "int8":
                 if not (
-                    rt.product(data.dims[2:]) <= 1
+                    data.dims[2] <= 1
+                    or data.dims[3] <= 1
                     or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
                     or (
                         not stated.get("gives_output", rt.UNKNOWN)
@@ -221,7 +267,8 @@ def ReduceMean(
                         data.dtype,
                         stated.get("gives_output", rt.UNKNOWN),
                         holds=rt.either(
-                            rt.product(data.dims[2:]) <= 1,
+                            data.dims[2] <= 1,
+                            data.dims[3] <= 1,
                             (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
                             not stated.get("gives_output", rt.UNKNOWN)
                             and data.dims[3]
@@ -232,7 +279,8 @@ def ReduceMean(
                         ),
                     )
             if not (
-                rt.product(data.dims[2:]) <= 1
+                data.dims[2] <= 1
+                or data.dims[3] <= 1
                 or (data.dims[1] if len(data.dims) > 1 else 1) <= 1
                 or (
                     not stated.get("gives_output", rt.UNKNOWN)
@@ -257,7 +305,8 @@ def ReduceMean(
                     len(data.dims),
                     stated.get("gives_output", rt.UNKNOWN),
                     holds=rt.either(
-                        rt.product(data.dims[2:]) <= 1,
+                        data.dims[2] <= 1,
+                        data.dims[3] <= 1,
                         (data.dims[1] if len(data.dims) > 1 else 1) <= 1,
                         not stated.get("gives_output", rt.UNKNOWN)
                         and data.dims[3] % ((16 if data.dtype == "int8" else 8) or 1)
@@ -282,7 +331,7 @@ def ReduceMean(
             ),
             (3, 2),
         )
-        and rt.product(data.dims[2:]) > 1
+        and rt.both(data.dims[2] > 1, data.dims[3] > 1)
     )
     lanes = 16 if data.dtype == "int8" else 8
     plane_2 = rt.product(data.dims[2:])
@@ -424,10 +473,40 @@ def ReduceSum(
             )
     if (
         len(data.dims) == 4
+        and 1 in along
+        and 2 in along
+        and 3 in along
+        and not stated.get("in_norm", rt.UNKNOWN)
+    ):
+        if not (
+            data.dims[0] != 1
+            or rt.product(data.dims[2:]) <= 1
+            or rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1)
+            == 0
+        ):
+            rt.doubt(
+                doubts,
+                "image_lanes",
+                rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1),
+                data.dims,
+                data.dtype,
+                len(data.dims),
+                along,
+                stated.get("in_norm", rt.UNKNOWN),
+                holds=rt.either(
+                    data.dims[0] != 1,
+                    rt.product(data.dims[2:]) <= 1,
+                    rt.product(data.dims[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1)
+                    == 0,
+                ),
+            )
+    if (
+        len(data.dims) == 4
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
-        and rt.all(entry_12 != 1 for entry_12 in along)
-        and (rt.all(entry_13 != 2 for entry_13 in along) if 3 in along else 2 in along)
+        and rt.all(entry_22 != 1 for entry_22 in along)
+        and (rt.all(entry_23 != 2 for entry_23 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -452,11 +531,15 @@ def ReduceSum(
                 stated.get("in_norm", rt.UNKNOWN),
                 stated.get("beside_product", rt.UNKNOWN),
                 along,
-                holds=rt.every(entry_20 <= 8192 for entry_20 in data.dims[2:]),
+                holds=rt.every(entry_30 <= 8192 for entry_30 in data.dims[2:]),
             )
     if len(data.dims) == 5 and rt.same(along, (1,)):
         plane = rt.product(data.dims[3:])
-        if not (plane % ((16 if data.dtype == "int8" else 8) or 1) == 0 or plane == 1):
+        if not (
+            data.dims[4] <= 1
+            or plane % ((16 if data.dtype == "int8" else 8) or 1) == 0
+            or plane == 1
+        ):
             rt.doubt(
                 doubts,
                 "branches/1",
@@ -464,11 +547,17 @@ def ReduceSum(
                 data.dtype,
                 len(data.dims),
                 along,
+                data.dims,
                 holds=rt.either(
-                    plane % ((16 if data.dtype == "int8" else 8) or 1) == 0, plane == 1
+                    data.dims[4] <= 1,
+                    plane % ((16 if data.dtype == "int8" else 8) or 1) == 0,
+                    plane == 1,
                 ),
             )
-        if not rt.product(data.dims[2:]) <= 8192 * (16 if data.dtype == "int8" else 8):
+        if not (
+            data.dims[4] <= 1
+            or rt.product(data.dims[2:]) <= 8192 * (16 if data.dtype == "int8" else 8)
+        ):
             rt.doubt(
                 doubts,
                 "branches/2",
@@ -478,15 +567,19 @@ def ReduceSum(
                 data.dtype,
                 len(data.dims),
                 along,
-                holds=rt.product(data.dims[2:])
-                <= 8192 * (16 if data.dtype == "int8" else 8),
+                holds=rt.either(
+                    data.dims[4] <= 1,
+                    rt.product(data.dims[2:])
+                    <= 8192 * (16 if data.dtype == "int8" else 8),
+                ),
             )
     if len(data.dims) == 4 and len(along) == 2 and 2 in along and 3 in along:
         lanes = 16 if data.dtype == "int8" else 8
         plane_2 = rt.product(data.dims[2:])
         C = data.dims[1] if len(data.dims) > 1 else 1
         if not (
-            rt.product(data.dims[2:]) <= 1
+            data.dims[2] <= 1
+            or data.dims[3] <= 1
             or plane_2 % (lanes or 1) == 0
             or C % (lanes or 1) == 0
         ):
@@ -499,13 +592,15 @@ def ReduceSum(
                 data.dims,
                 along,
                 holds=rt.either(
-                    rt.product(data.dims[2:]) <= 1,
+                    data.dims[2] <= 1,
+                    data.dims[3] <= 1,
                     plane_2 % (lanes or 1) == 0,
                     C % (lanes or 1) == 0,
                 ),
             )
         if not (
-            rt.product(data.dims[2:]) <= 1
+            data.dims[2] <= 1
+            or data.dims[3] <= 1
             or plane_2 <= (16384 if data.dtype == "int8" else 65536)
         ):
             rt.doubt(
@@ -517,7 +612,8 @@ def ReduceSum(
                 data.dims,
                 along,
                 holds=rt.either(
-                    rt.product(data.dims[2:]) <= 1,
+                    data.dims[2] <= 1,
+                    data.dims[3] <= 1,
                     plane_2 <= (16384 if data.dtype == "int8" else 65536),
                 ),
             )
@@ -605,7 +701,8 @@ def ReduceL2(
         plane = rt.product(data.dims[2:])
         C = data.dims[1] if len(data.dims) > 1 else 1
         if not (
-            rt.product(data.dims[2:]) <= 1
+            data.dims[2] <= 1
+            or data.dims[3] <= 1
             or plane % (lanes or 1) == 0
             or C % (lanes or 1) == 0
         ):
@@ -618,13 +715,15 @@ def ReduceL2(
                 data.dims,
                 along,
                 holds=rt.either(
-                    rt.product(data.dims[2:]) <= 1,
+                    data.dims[2] <= 1,
+                    data.dims[3] <= 1,
                     plane % (lanes or 1) == 0,
                     C % (lanes or 1) == 0,
                 ),
             )
         if not (
-            rt.product(data.dims[2:]) <= 1
+            data.dims[2] <= 1
+            or data.dims[3] <= 1
             or plane <= (16384 if data.dtype == "int8" else 65536)
         ):
             rt.doubt(
@@ -636,7 +735,8 @@ def ReduceL2(
                 data.dims,
                 along,
                 holds=rt.either(
-                    rt.product(data.dims[2:]) <= 1,
+                    data.dims[2] <= 1,
+                    data.dims[3] <= 1,
                     plane <= (16384 if data.dtype == "int8" else 65536),
                 ),
             )
@@ -646,7 +746,7 @@ def ReduceL2(
         len(data.dims) == 4
         and len(along) == 2
         and 3 in along
-        and rt.all(entry_11 != 2 for entry_11 in along)
+        and rt.all(entry_10 != 2 for entry_10 in along)
     ):
         if not (
             data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0
@@ -662,8 +762,8 @@ def ReduceL2(
                 holds=rt.either(
                     data.dims[2] % ((16 if data.dtype == "int8" else 8) or 1) == 0,
                     rt.some(
-                        entry_15 == 1
-                        for entry_15 in tuple(
+                        entry_14 == 1
+                        for entry_14 in tuple(
                             n_3 for i_4, n_3 in rt.enumerate(data.dims) if i_4 in along
                         )
                     ),
@@ -671,10 +771,40 @@ def ReduceL2(
             )
     if (
         len(data.dims) == 4
+        and 1 in along
+        and 2 in along
+        and 3 in along
+        and not stated.get("in_norm", rt.UNKNOWN)
+    ):
+        if not (
+            data.dims[0] != 1
+            or rt.product(data.dims[2:]) <= 1
+            or rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1)
+            == 0
+        ):
+            rt.doubt(
+                doubts,
+                "image_lanes",
+                rt.product(data.dims[2:]) % ((16 if data.dtype == "int8" else 8) or 1),
+                data.dims,
+                data.dtype,
+                len(data.dims),
+                along,
+                stated.get("in_norm", rt.UNKNOWN),
+                holds=rt.either(
+                    data.dims[0] != 1,
+                    rt.product(data.dims[2:]) <= 1,
+                    rt.product(data.dims[2:])
+                    % ((16 if data.dtype == "int8" else 8) or 1)
+                    == 0,
+                ),
+            )
+    if (
+        len(data.dims) == 4
         and not stated.get("in_norm", rt.UNKNOWN)
         and not stated.get("beside_product", rt.UNKNOWN)
-        and rt.all(entry_16 != 1 for entry_16 in along)
-        and (rt.all(entry_17 != 2 for entry_17 in along) if 3 in along else 2 in along)
+        and rt.all(entry_25 != 1 for entry_25 in along)
+        and (rt.all(entry_26 != 2 for entry_26 in along) if 3 in along else 2 in along)
     ):
         if data.dtype == "int8":
             if not rt.product(data.dims[2:]) <= 16384:
@@ -699,7 +829,7 @@ def ReduceL2(
                 stated.get("in_norm", rt.UNKNOWN),
                 stated.get("beside_product", rt.UNKNOWN),
                 along,
-                holds=rt.every(entry_24 <= 8192 for entry_24 in data.dims[2:]),
+                holds=rt.every(entry_33 <= 8192 for entry_33 in data.dims[2:]),
             )
     if not stated.get("in_norm", rt.UNKNOWN):
         if data.dtype != "float16":
@@ -763,7 +893,10 @@ def CumSum(
     if len(x.dims) == 4 and (
         (isinstance(axis, int) and axis == 0) or (isinstance(axis, int) and axis == -4)
     ):
-        if not rt.product(x.dims[2:]) % ((16 if x.dtype == "int8" else 8) or 1) == 0:
+        if not (
+            x.dims[1] <= 1
+            or rt.product(x.dims[2:]) % ((16 if x.dtype == "int8" else 8) or 1) == 0
+        ):
             rt.doubt(
                 doubts,
                 "batch",
@@ -780,8 +913,11 @@ def CumSum(
                     )
                 ),
                 len(x.dims),
-                holds=rt.product(x.dims[2:]) % ((16 if x.dtype == "int8" else 8) or 1)
-                == 0,
+                holds=rt.either(
+                    x.dims[1] <= 1,
+                    rt.product(x.dims[2:]) % ((16 if x.dtype == "int8" else 8) or 1)
+                    == 0,
+                ),
             )
     return rt.conclude(_CumSum_info, doubts, requested, [(y_dtype, x.dims, y_format)])
 
@@ -959,6 +1095,7 @@ def InstanceNormalization(
         if not stated.get("gives_output", rt.UNKNOWN):
             if not (
                 (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+                or input.dims[3] <= 1
                 or input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) == 0
                 or rt.product(input.dims[2:]) <= 8192
             ):
@@ -972,6 +1109,7 @@ def InstanceNormalization(
                     stated.get("gives_output", rt.UNKNOWN),
                     holds=rt.either(
                         (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                        input.dims[3] <= 1,
                         input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
                         == 0,
                         rt.product(input.dims[2:]) <= 8192,
@@ -980,6 +1118,7 @@ def InstanceNormalization(
         if input.dtype == "int8":
             if not (
                 (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+                or input.dims[3] <= 1
                 or (
                     not stated.get("gives_output", rt.UNKNOWN)
                     and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) != 0
@@ -992,21 +1131,12 @@ def InstanceNormalization(
                     "overflow",
                     rt.product(input.dims[2:]),
                     input.dims,
-                    (
-                        "input.shape[3] % (the number of lanes for the type of input) is 0"
-                        if input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
-                        == 0
-                        else (
-                            "its result is an output of the model"
-                            if stated.get("gives_output", rt.UNKNOWN)
-                            else "(input.shape[3] % (the number of lanes for the type of input) is 0 or its result is an output of the model)"
-                        )
-                    ),
                     len(input.dims),
                     input.dtype,
                     stated.get("gives_output", rt.UNKNOWN),
                     holds=rt.either(
                         (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                        input.dims[3] <= 1,
                         not stated.get("gives_output", rt.UNKNOWN)
                         and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
                         != 0,
@@ -1016,6 +1146,7 @@ def InstanceNormalization(
                 )
         if not (
             (input.dims[1] if len(input.dims) > 1 else 1) <= 1
+            or input.dims[3] <= 1
             or (
                 not stated.get("gives_output", rt.UNKNOWN)
                 and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) != 0
@@ -1033,28 +1164,11 @@ def InstanceNormalization(
                 16384 if input.dtype == "int8" else 65536,
                 input.dims,
                 input.dtype,
-                (
-                    "input.shape[3] % (the number of lanes for the type of input) is 0"
-                    if input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) == 0
-                    else (
-                        "its result is an output of the model"
-                        if stated.get("gives_output", rt.UNKNOWN)
-                        else "(input.shape[3] % (the number of lanes for the type of input) is 0 or its result is an output of the model)"
-                    )
-                ),
-                (
-                    "input.dtype is not int8"
-                    if input.dtype != "int8"
-                    else (
-                        "(the channels of input) % 16 is not 0"
-                        if (input.dims[1] if len(input.dims) > 1 else 1) % 16 != 0
-                        else "(input.dtype is not int8 or (the channels of input) % 16 is not 0)"
-                    )
-                ),
                 len(input.dims),
                 stated.get("gives_output", rt.UNKNOWN),
                 holds=rt.either(
                     (input.dims[1] if len(input.dims) > 1 else 1) <= 1,
+                    input.dims[3] <= 1,
                     not stated.get("gives_output", rt.UNKNOWN)
                     and input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1)
                     != 0,
@@ -1356,6 +1470,31 @@ def Softmax(
                             <= 16384,
                         ),
                     )
+            if along == 3:
+                if not (rt.at(input.dims, axis) <= 1 or input.dims[2] <= 8192):
+                    rt.doubt(
+                        doubts,
+                        "height",
+                        input.dims[2],
+                        input.dims,
+                        (
+                            "along is not 1"
+                            if along != 1
+                            else (
+                                "input.rank is 2"
+                                if len(input.dims) == 2
+                                else "(along is not 1 or input.rank is 2)"
+                            )
+                        ),
+                        stated.get("in_attention", rt.UNKNOWN),
+                        over_tokens,
+                        along,
+                        len(input.dims),
+                        axis,
+                        holds=rt.either(
+                            rt.at(input.dims, axis) <= 1, input.dims[2] <= 8192
+                        ),
+                    )
             if along == 2 or not stated.get("gives_output", rt.UNKNOWN):
                 if input.dtype == "int8":
                     if not (
@@ -1439,8 +1578,14 @@ def Hardmax(
                 holds=rt.product(input.dims[2:]) <= 4096,
             )
     if len(input.dims) == 4 and along == 3:
-        if not input.dims[3] % 8 == 0:
-            rt.doubt(doubts, "width/1", input.dims[3] % 8, input.dims)
+        if not input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1) == 0:
+            rt.doubt(
+                doubts,
+                "width/1",
+                input.dims[3] % ((16 if input.dtype == "int8" else 8) or 1),
+                input.dims,
+                input.dtype,
+            )
         if input.dtype != "float16" and not input.dims[3] <= 128:
             rt.doubt(
                 doubts, "width/2", input.dims, input.dtype, holds=input.dims[3] <= 128
