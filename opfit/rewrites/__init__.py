@@ -27,6 +27,7 @@ from . import (
     products,
     reductions,
     resizing,
+    shuffles,
 )
 from .planner import Planner
 from .pytorch import as_onnx
@@ -44,6 +45,7 @@ __all__ = [
     "products",
     "reductions",
     "resizing",
+    "shuffles",
 ]
 
 _MOST_ADVICE = 3
