@@ -71,7 +71,7 @@ PATTERNS: dict[str, list[Any]] = {
     ],
     "in_norm": [
         *_normalised("x"),
-        *_normalised(("Sub", "x", "mean")),
+        *_normalised(("Sub", "x", [("ReduceMean", "x"), "mean"])),
         ("Div", "x", [*_plus_constant(_LENGTH), ("Expand", _CLIPPED_LENGTH)]),
     ],
     "in_group_norm": [("Reshape", ("InstanceNormalization", ("Reshape", "x")))],

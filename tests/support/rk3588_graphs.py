@@ -71,6 +71,7 @@ GRAPHS = {
         "",
     ),
     "layer norm": (CENTRED + "y = Div(d, r)", ""),
+    "norm of a whole image": (CENTRED.replace("[-1]", "[1,2,3]") + "y = Div(d, r)", ""),
     "norm of another tensor": (RMS + "t = Tanh(x) y = Div(t, r)", "r y"),
     "L2 norm": (LENGTH + "e = Expand(c, image) y = Div(x, e)", ""),
     "L2 norm, not expanded": (LENGTH + "y = Div(x, c)", "n y"),
