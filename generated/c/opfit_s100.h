@@ -23309,6 +23309,7 @@ enum {
     OPFIT_S100_PAD_RULE_VALID_VALUE,
     OPFIT_S100_PAD_RULE_VALID_RANK,
     OPFIT_S100_PAD_RULE_VALID_WRAP,
+    OPFIT_S100_PAD_RULE_VALID_OVERCROP,
     OPFIT_S100_PAD_RULE_VALID_FILLED,
     OPFIT_S100_PAD_RULE_VALID_REFLECTION,
     OPFIT_S100_PAD_RULE_TYPES,
@@ -23335,25 +23336,28 @@ static inline opfit_rules opfit_s100_pad_rules(void)
         {"s100.pad.valid.wrap",
          "when mode != \"constant\" and mode == \"circular\": all(max(a, b) <= n for n, a, b in zip(input.shape, before, after)); output.shape >= 0",
          "valid", "documented", "Definition of pad", "", "11101", "error"},
+        {"s100.pad.valid.overcrop",
+         "when mode != \"constant\" and mode == \"circular\": all(n + b >= 0 or 2 * n + b <= 1 for n, b in zip(input.shape, after))",
+         "valid", "documented", "Definition of pad", "", "111011", "error"},
         {"s100.pad.valid.filled",
          "when mode != \"constant\" and mode != \"circular\": input.shape[first - 1:] >= 1; output.shape[first:] >= 1",
-         "valid", "documented", "Definition of pad", "", "111011", "error"},
+         "valid", "documented", "Definition of pad", "", "1110111", "error"},
         {"s100.pad.valid.reflection",
          "when mode != \"constant\" and mode == \"reflect\": all(max(a, b) < n for n, a, b in zip(input.shape[first:], before[first:], after[first:]))",
-         "valid", "documented", "Definition of pad", "", "1110111", "error"},
+         "valid", "documented", "Definition of pad", "", "11101111", "error"},
         {"s100.pad.types",
          "when mode == \"constant\": input.dtype, output.dtype not in {int64, uint64, float64}",
          "require", "documented", "S100 Torch算子BPU约束列表: torch.nn.functional.pad", "", "1", "cpu"},
         {"s100.pad.sizes", "when mode != \"constant\": input.shape, output.shape < 737280",
-         "require", "reading", "S100 Torch算子BPU约束列表: torch.nn.functional.pad", "", "11101111",
+         "require", "reading", "S100 Torch算子BPU约束列表: torch.nn.functional.pad", "", "111011111",
          "cpu"},
         {"s100.pad.amounts", "pad in 0..1024", "require", "reading",
          "S100 Torch算子BPU约束列表: torch.nn.functional.pad",
-         "Crop with a slice, and pad far in several steps.", "01101111", "cpu"},
+         "Crop with a slice, and pad far in several steps.", "011011111", "cpu"},
         {"s100.pad.valid.outputs", "the outputs that a call gives match the inferred ones", "valid",
          "documented", "Definition of pad", "", "", "error"},
     };
-    const opfit_rules rules = {12, table};
+    const opfit_rules rules = {13, table};
     return rules;
 }
 
@@ -23468,6 +23472,16 @@ OPFIT_CHECK opfit_verdict opfit_s100_pad_check(
                 wrap_all_2 = wrap_all_2 && entry >= 0;
             }
             opfit_valid(result, OPFIT_S100_PAD_RULE_VALID_WRAP, wrap_all && wrap_all_2);
+
+            /* valid.overcrop: when mode != "constant" and mode == "circular": all(n + b >= 0 or
+             * 2 * n + b <= 1 for n, b in zip(input.shape, after)) */
+            bool overcrop_all = true;
+            for (int64_t i = 0; i < args->input.rank && i < after.count; i++) {
+                const int64_t n = args->input.shape[i];
+                const int64_t b = after.at[i];
+                overcrop_all = overcrop_all && (n + b >= 0 || 2 * n + b <= 1);
+            }
+            opfit_valid(result, OPFIT_S100_PAD_RULE_VALID_OVERCROP, overcrop_all);
         }
 
         if (!opfit_is(args->mode, "circular")) {

@@ -40,6 +40,7 @@ LAX_ON_META = {
     *("conv1d", "conv2d", "conv3d", "conv_transpose1d", "conv_transpose2d"),
     *("deform_conv2d", "addmm", "batch_norm", "index_select", "slice_scatter"),
     *("softmax", "scaled_dot_product_attention", "clamp", "where", "linear"),
+    *("norm", "normalize"),
 }
 CPU_ELEMENTS = 2**23
 VARIATIONS = 500

@@ -172,7 +172,7 @@ def test_vectors_break_every_rule_and_all_back_ends_agree_on_them(chip):
     targets = compile_text(SPEC)
     calls = []
     for program in targets[0].programs:
-        vectors = find_vectors((program, "int8"))
+        vectors = find_vectors((program, "int8"))["vectors"]
         assert vectors[0]["expect"] == "supported"
         broken = {rule for vector in vectors for rule in vector["breaks"]}
         assert broken >= {rule.id for rule in program.rules if rule.kind == "require"}

@@ -136,12 +136,14 @@ def test_an_edge_at_a_large_size_is_shrunk_and_probed(command, tmp_path):
         "--count",
         400,
         "--max-bytes",
-        140000,
+        1100000,
         *command("'npu'"),
     )
-    calls = seen(tmp_path)
-    assert {65536, 65537} <= {call["args"]["input"]["shape"][-1] for call in calls}
-    assert all(math.prod(call["args"]["input"]["shape"]) <= 140000 for call in calls)
+    shapes = [call["args"]["input"]["shape"] for call in seen(tmp_path)]
+    assert {65536, 65537} <= {shape[-1] for shape in shapes}
+    # The edge of the area is [65536, 10] in int16, and only its rows are at a limit.
+    assert [65536, 4] in shapes
+    assert all(math.prod(shape) <= 1100000 and shape != [65536, 10] for shape in shapes)
 
 
 def test_each_layer_of_a_model_is_a_call(command, tmp_path):

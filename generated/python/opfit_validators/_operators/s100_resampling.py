@@ -522,6 +522,20 @@ def pad(
                     output_shape,
                     holds=rt.every(entry >= 0 for entry in output_shape),
                 )
+            if not rt.all(
+                n_5 + b_5 >= 0 or 2 * n_5 + b_5 <= 1
+                for n_5, b_5 in zip(input.dims, after)
+            ):
+                rt.doubt(
+                    doubts,
+                    "valid.overcrop",
+                    input.dims,
+                    after,
+                    holds=rt.every(
+                        rt.either(n_5 + b_5 >= 0, 2 * n_5 + b_5 <= 1)
+                        for n_5, b_5 in zip(input.dims, after)
+                    ),
+                )
         if mode != "circular":
             if not rt.all_at_least(input.dims[first - 1 :], 1):
                 rt.doubt(
@@ -545,8 +559,8 @@ def pad(
                 )
         if mode == "reflect":
             if not rt.all(
-                rt.greatest((a_5, b_5)) < n_5
-                for n_5, a_5, b_5 in zip(
+                rt.greatest((a_5, b_6)) < n_6
+                for n_6, a_5, b_6 in zip(
                     input.dims[first:], before[first:], after[first:]
                 )
             ):
@@ -558,8 +572,8 @@ def pad(
                     before,
                     after,
                     holds=rt.every(
-                        rt.greatest((a_5, b_5)) < n_5
-                        for n_5, a_5, b_5 in zip(
+                        rt.greatest((a_5, b_6)) < n_6
+                        for n_6, a_5, b_6 in zip(
                             input.dims[first:], before[first:], after[first:]
                         )
                     ),
